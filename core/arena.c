@@ -23,17 +23,17 @@ void *cordon_alloc(arena *memory, size_t size)
     if (!block || block->size - block->used < size) {
         size_t room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
 
-        block = calloc(1, sizeof(*block) + room);
+        /* Not cleared as a whole: each page that a launch touches costs it a fault. */
+        block = malloc(sizeof(*block) + room);
         if (!block) {
             memory->failed = true;
             return NULL;
         }
-        block->size = room;
-        block->next = memory->blocks;
+        *block = (struct arena_block){.next = memory->blocks, .size = room};
         memory->blocks = block;
     }
     block->used += size;
-    return (char *)(block + 1) + block->used - size;
+    return memset((char *)(block + 1) + block->used - size, 0, size);
 }
 
 const char *cordon_copy(arena *memory, const char *text, size_t length)
@@ -45,11 +45,14 @@ const char *cordon_copy(arena *memory, const char *text, size_t length)
 
 const char *cordon_format(arena *memory, const char *format, ...)
 {
+    char draft[256];
     va_list values;
 
     va_start(values, format);
-    int length = vsnprintf(NULL, 0, format, values);
+    int length = vsnprintf(draft, sizeof(draft), format, values);
     va_end(values);
+    if (length >= 0 && (size_t)length < sizeof(draft))
+        return cordon_copy(memory, draft, (size_t)length);
 
     char *text = cordon_alloc(memory, length < 0 ? SIZE_MAX : (size_t)length + 1);
     if (!text)

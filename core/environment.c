@@ -13,8 +13,10 @@ static const struct {
 
 static const char *value_of(const char *entry, const char *name)
 {
-    size_t length = strlen(name);
+    if (!cordon_start_alike(entry, name))
+        return NULL;
 
+    size_t length = strlen(name);
     return cordon_compare_names(entry, name, length) == 0 && entry[length] == '='
                ? entry + length + 1
                : NULL;

@@ -29,4 +29,10 @@ void cordon_environment_go_offline(environment *variables, const run_plan *plan,
 /* What tools need to use the network from inside the sandbox. */
 void cordon_environment_go_online(environment *variables, const run_plan *plan);
 
+/* Every setting looks at every entry, and most differ at once by more than their case. */
+static inline bool cordon_start_alike(const char *entry, const char *name)
+{
+    return ((*entry ^ *name) & ~('a' ^ 'A')) == 0;
+}
+
 #endif

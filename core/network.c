@@ -26,7 +26,7 @@ static void override(environment *variables, const char *name, const char *value
     for (size_t i = 0; i < variables->entries.count && !variables->memory->failed;) {
         const char *entry = variables->entries.items[i];
 
-        if (is_spelling_of(entry, name))
+        if (cordon_start_alike(entry, name) && is_spelling_of(entry, name))
             cordon_environment_set(variables, cordon_copy(variables->memory, entry, strlen(name)),
                                    NULL);
         else

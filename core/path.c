@@ -51,9 +51,16 @@ bool cordon_path_within(const char *path, const char *folder)
 
 const char *cordon_path_join(arena *memory, const char *folder, const char *name)
 {
-    if (ends_with_separator(folder) || !*name)
-        return cordon_format(memory, "%s%s", folder, name);
-    return cordon_format(memory, "%s%c%s", folder, cordon_system.separator, name);
+    size_t start = strlen(folder), length = strlen(name);
+    char *path = cordon_alloc(memory, start + length + 2);
+
+    if (!path)
+        return "";
+    memcpy(path, folder, start + 1);
+    if (length && !ends_with_separator(folder))
+        path[start++] = cordon_system.separator;
+    memcpy(path + start, name, length + 1);
+    return path;
 }
 
 const char *cordon_path_name(const char *path)

@@ -249,6 +249,7 @@ static void copy_settings(run_plan *plan, const cordon_policy *policy)
     uint64_t keep_ms = 0;
 
     plan->hears = policy->hears;
+    plan->promises_wait = policy->promises_wait;
     plan->is_trial = policy->is_trial;
     plan->network = cordon_policy_departs(policy, CORDON_NETWORK);
     plan->compatible = cordon_policy_departs(policy, CORDON_ISOLATION);

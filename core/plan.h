@@ -53,6 +53,7 @@ typedef struct run_plan {
     bool compatible;
     uint64_t timeout_ms; /* 0: none */
     uint32_t keep_seconds;
+    bool promises_wait;
     bool is_trial;
 } run_plan;
 

@@ -43,6 +43,11 @@ void cordon_policy_free(cordon_policy *policy)
     free(policy);
 }
 
+void cordon_policy_promise_wait(cordon_policy *policy)
+{
+    policy->promises_wait = true;
+}
+
 void cordon_policy_listen(cordon_policy *policy, cordon_listener *listener, void *context)
 {
     policy->hears = (audience){listener, context};

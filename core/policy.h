@@ -26,6 +26,7 @@ struct cordon_policy {
     value_list values[SETTING_COUNT];
     setting_value source;
     audience hears;
+    bool promises_wait;
     bool is_trial; /* Cordon's own trial: its workspace lies in the state folder */
 };
 

@@ -63,6 +63,7 @@ static cordon_status run(invocation *call)
     cordon_process *process = NULL;
 
     signals_prepare();
+    cordon_policy_promise_wait(call->policy);
     cordon_status status = cordon_spawn(call->policy, &command, &process, &call->end.error);
     progress_end();
     if (status != CORDON_OK)

@@ -1,7 +1,7 @@
 target_sources(cordon_system PRIVATE files.c system.c)
 target_sources(cordon_core PRIVATE
   channel.c command.c devices.c diagnose.c filter.c identity.c init.c journal.c landlock.c
-  placeholder.c renames.c run.c streams.c terminal.c view.c)
+  placeholder.c program.c renames.c run.c streams.c terminal.c view.c)
 
 find_path(SECCOMP_INCLUDE_DIR seccomp.h REQUIRED)
 find_library(SECCOMP_LIBRARY seccomp REQUIRED)

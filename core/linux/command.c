@@ -1,91 +1,105 @@
-/* In init: finds the command and starts it. */
-#include <limits.h>
+/*
+ * The command's process, from its birth to its exec. It makes the network, which takes the kernel
+ * as long as all the mounts, while init makes those. Until the exec it shares init's descriptors
+ * and memory, errno included, so only one of the two at a time makes calls that may fail and go on.
+ */
+#include <linux/futex.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <sched.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <sys/ioctl.h>
 
 #include "descriptor.h"
 #include "launch.h"
 
-/* The host's handlers must not run here. What it ignores stays ignored, as across any exec. */
-static void reset_signals(void)
-{
-    struct sigaction action;
-    sigset_t none;
+/* The kernel sets the first at the exec, or at the death that comes instead. */
+enum { STAGE_OVER, STAGE_BORN, STAGE_ISOLATED };
 
-    for (int number = 1; number < NSIG; number++) {
-        if (sigaction(number, NULL, &action) != 0 || action.sa_handler == SIG_DFL)
-            continue;
-        /* Runtimes such as Python's ignore these two for their own sake. */
-        if (action.sa_handler != SIG_IGN || number == SIGPIPE || number == SIGXFSZ)
-            (void)signal(number, SIG_DFL);
-    }
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+static void await_change(_Atomic int *word, int value)
+{
+    while (*word == value)
+        (void)syscall(SYS_futex, word, FUTEX_WAIT, value, NULL);
 }
 
-/* Returns why the file did not start, or 0 if there is no such file. */
-static int try_program(const launch *start, const char *path, bool searching)
+static void announce(_Atomic int *word, int value)
 {
-    char *const *environment = (char *const *)start->environment;
-    struct stat found;
-
-    if (stat(path, &found) != 0)
-        return searching || errno == ENOENT || errno == ENOTDIR ? 0 : errno;
-    if (S_ISDIR(found.st_mode))
-        return searching ? 0 : EISDIR;
-    execve(path, (char *const *)start->arguments, environment);
-    if (errno == ENOEXEC) {
-        start->script_arguments[1] = path;
-        execve("/bin/sh", (char *const *)start->script_arguments, environment);
-    }
-    return errno;
+    *word = value;
+    (void)syscall(SYS_futex, word, FUTEX_WAKE, 1);
 }
 
-/* execvp would search the host's PATH, and report a folder that it cannot enter as a find. */
-static int search(const launch *start)
+/* Returns a socket in the new network. */
+static int make_network(void)
 {
-    const char *name = start->arguments[0], *folder = start->search_path;
-    char path[PATH_MAX];
-    int first_failure = 0;
-
-    if (strchr(name, '/'))
-        return try_program(start, name, false);
-    for (;; folder++) {
-        size_t length = strcspn(folder, ":");
-
-        if (length + strlen(name) + 2 <= sizeof(path)) {
-            stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : ""), name);
-            int failure = try_program(start, path, true);
-            first_failure = first_failure ? first_failure : failure;
-        }
-        folder += length;
-        if (!*folder)
-            return first_failure;
-    }
+    cordon_must_be_allowed(unshare(CLONE_NEWNET));
+    return cordon_must(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "open",
+                       "the proxy's socket");
 }
 
-static _Noreturn void become_command(const launch *start, int rules, const struct rlimit *files)
+static int live(void *shared)
 {
-    cordon_must(setrlimit(RLIMIT_NOFILE, files), "restore", "the limit on open files");
+    command_process *self = shared;
+    const launch *start = self->start;
+
+    if (!start->plan->network)
+        self->listener = make_network();
+    announce(&self->stage, STAGE_ISOLATED);
+    cordon_must_be_allowed(unshare(CLONE_NEWIPC));
+    cordon_filter_install(start);
+    cordon_must(setrlimit(RLIMIT_NOFILE, &self->files), "restore", "the limit on open files");
+
+    await_change(&self->may_go, false);
+    self->renames = cordon_filter_renames(start);
     cordon_identity_assume(start, POWER_OF_COMMAND);
-    cordon_must(syscall(SYS_landlock_restrict_self, rules, 0), "enforce", "the Landlock rules");
-    reset_signals();
-    cordon_await_host(); /* the proxy runs */
-
-    int failure = search(start);
-    cordon_channel_send(SLOT_CHANNEL, failure ? MESSAGE_CANNOT_RUN : MESSAGE_NOT_FOUND, failure);
-    _exit(1);
+    cordon_must(chdir(start->plan->workspace), "enter", start->plan->workspace);
+    cordon_must(syscall(SYS_landlock_restrict_self, self->rules, 0), "enforce",
+                "the Landlock rules");
+    if (start->takes_terminal)
+        (void)tcsetpgrp(SLOT_TERMINAL, getpgrp());
+    cordon_program_exec(start);
 }
 
-/* Init sleeps until the exec, so the host hears of a failure before it hears of a start. */
-pid_t cordon_command_start(const launch *start, int rules, const struct rlimit *files)
+void cordon_command_begin(command_process *command, const launch *start)
 {
-    /* NOLINTBEGIN(clang-analyzer-*fork): as in posix_spawn, the child only makes system calls. */
-    pid_t command = vfork();
+    enum { STACK_SIZE = 64 * 1024, SHARING = CLONE_VM | CLONE_FILES | CLONE_CHILD_CLEARTID };
+    static _Alignas(16) char stack[STACK_SIZE];
 
-    if (command == 0)
-        become_command(start, rules, files);
-    /* NOLINTEND(clang-analyzer-*fork) */
-    return cordon_must(command, "start", start->arguments[0]);
+    *command =
+        (command_process){.start = start, .listener = -1, .renames = -1, .stage = STAGE_BORN};
+    /* Init holds a descriptor for each root and placeholder. */
+    getrlimit(RLIMIT_NOFILE, &command->files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){command->files.rlim_max, command->files.rlim_max});
+    command->id = cordon_must(
+        clone(live, stack + STACK_SIZE, SHARING | SIGCHLD, command, NULL, NULL, &command->stage),
+        "start", start->arguments[0]);
+}
+
+/* The host runs the proxy on this socket. */
+static void open_network(int listener, unsigned proxy_port)
+{
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)proxy_port),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+
+    cordon_must_be_allowed(ioctl(listener, SIOCSIFFLAGS, &loopback));
+    cordon_must(bind(listener, (struct sockaddr *)&address, sizeof(address)), "bind",
+                "the proxy's socket");
+    cordon_must(listen(listener, SOMAXCONN), "listen on", "the proxy's socket");
+
+    /* In the host's network, init would show that network's connections in /proc/1/net. */
+    SCOPED int network = cordon_must(ioctl(listener, SIOCGSKNS), "open", "the sandbox's network");
+    cordon_must(setns(network, CLONE_NEWNET), "join", "the sandbox's network");
+}
+
+void cordon_command_release(command_process *command, int rules)
+{
+    await_change(&command->stage, STAGE_BORN);
+    if (command->listener >= 0)
+        open_network(command->listener, command->start->proxy_port);
+    cordon_identity_assume(command->start, POWER_OF_INIT);
+    command->rules = rules;
+    announce(&command->may_go, true);
+    await_change(&command->stage, STAGE_ISOLATED);
 }

@@ -90,6 +90,7 @@ void cordon_devices_mount(const launch *start)
     cordon_must(mount(NULL, "/dev/shm", NULL, MS_REMOUNT | MS_BIND | MS_NOSUID | MS_NODEV, NULL),
                 "mount", "/dev/shm");
     mount_processes(start);
+    cordon_must(chdir("/"), "enter", "/");
 }
 
 /* In the host. */

@@ -121,6 +121,11 @@ static DIR *open_listing(int parent, const char *name)
     return listing;
 }
 
+static bool is_dots(const char *name)
+{
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+}
+
 /* NULL at the end, with errno 0 unless reading failed. */
 static const char *next_name(DIR *listing)
 {
@@ -129,7 +134,7 @@ static const char *next_name(DIR *listing)
     do {
         errno = 0;
         entry = readdir(listing);
-    } while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
+    } while (entry && is_dots(entry->d_name));
     return entry ? entry->d_name : NULL;
 }
 
@@ -143,16 +148,25 @@ static bool close_listing(DIR *listing)
     return code == 0;
 }
 
+/* Every launch lists a folder, and readdir's buffer would make the heap grow and shrink. */
 bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names)
 {
-    DIR *listing = open_listing(AT_FDCWD, path);
-    const char *name;
+    SCOPED int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct dirent64 entries[8];
+    ssize_t size = 0;
 
-    if (!listing)
-        return false;
-    for (errno = 0; limit > 0 && (name = next_name(listing)); limit--)
-        LIST_PUSH(memory, *names, cordon_copy(memory, name, strlen(name)));
-    return close_listing(listing);
+    while (folder >= 0 && limit && (size = getdents64(folder, entries, sizeof(entries))) > 0) {
+        for (ssize_t at = 0; limit && at < size;) {
+            const struct dirent64 *entry = (void *)((char *)entries + at);
+
+            at += entry->d_reclen;
+            if (is_dots(entry->d_name))
+                continue;
+            LIST_PUSH(memory, *names, cordon_copy(memory, entry->d_name, strlen(entry->d_name)));
+            limit--;
+        }
+    }
+    return folder >= 0 && size >= 0;
 }
 
 static bool make_folder(const char *path)

@@ -1,4 +1,4 @@
-/* In init: installs the seccomp programs that filter_generator.c wrote. */
+/* In the command's process: installs the seccomp programs that filter_generator.c wrote. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -19,12 +19,10 @@ static long install(const struct sock_filter *steps, size_t count, unsigned flag
 
 void cordon_filter_install(const launch *start)
 {
-    const unsigned all_threads = SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_TSYNC_ESRCH;
-
     cordon_must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set", "no_new_privs");
     cordon_must(start->landlock >= LANDLOCK_SOCKETS
-                    ? install(with_unix_sockets, COUNT_OF(with_unix_sockets), all_threads)
-                    : install(without_unix_sockets, COUNT_OF(without_unix_sockets), all_threads),
+                    ? install(with_unix_sockets, COUNT_OF(with_unix_sockets), 0)
+                    : install(without_unix_sockets, COUNT_OF(without_unix_sockets), 0),
                 "install", "the seccomp filter");
 }
 

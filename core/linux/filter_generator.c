@@ -11,15 +11,13 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "renames.h"
-
 /* The kernel reads only the low half of an int argument, so the high half must not count. */
 #define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, 0xffffffff, value)
 #define HAS_FLAG(index, flag) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, flag, flag)
 #define DENY(filter, code, call, condition)                                                        \
     check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(code), SCMP_SYS(call), 1, condition))
 
-enum { SOCKET_TYPE_BITS = 0xf, CONSOLE_REQUESTS = 'K' << 8 };
+enum { SOCKET_TYPE_BITS = 0xf, CONSOLE_REQUESTS = 'K' << 8, AS_BINARY_TREE = 2 };
 
 static void check(int result)
 {
@@ -50,6 +48,8 @@ static scmp_filter_ctx confinement(void)
     if (seccomp_arch_native() == SCMP_ARCH_X86_64)
         check(seccomp_arch_add(filter, SCMP_ARCH_X86));
     check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
+    /* The kernel runs a new filter once for every call that it knows, and a tree is quicker. */
+    check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE));
     for (size_t i = 0; i < sizeof(absent) / sizeof(*absent); i++)
         check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), absent[i], 0));
 
@@ -91,8 +91,7 @@ static scmp_filter_ctx renames(void)
 
     check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW));
     for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++)
-        check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, calls[i], 1,
-                               SCMP_A5(SCMP_CMP_NE, RENAME_DIRECTLY)));
+        check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, calls[i], 0));
     return filter;
 }
 

@@ -36,17 +36,23 @@ static const char *whole_map(arena *memory, const char *name)
     }
 }
 
-static bool map_ids(arena *memory, pid_t init, const char *name, unsigned own)
+/* Only in a container with a user namespace of its own does root lack some of the ids. */
+static bool map_all(arena *memory, pid_t init, const char *name)
 {
-    return (geteuid() == 0 && write_setting(memory, init, name, whole_map(memory, name))) ||
-           write_setting(memory, init, name, cordon_format(memory, "%u %u 1", own, own));
+    return geteuid() == 0 && (write_setting(memory, init, name, "0 0 4294967295") ||
+                              write_setting(memory, init, name, whole_map(memory, name)));
+}
+
+static bool map_own(arena *memory, pid_t init, const char *name, unsigned own)
+{
+    return write_setting(memory, init, name, cordon_format(memory, "%u %u 1", own, own));
 }
 
 bool cordon_identity_map(arena *memory, pid_t init)
 {
-    return write_setting(memory, init, "setgroups", "deny") &&
-           map_ids(memory, init, "uid_map", geteuid()) &&
-           map_ids(memory, init, "gid_map", getegid());
+    return (map_all(memory, init, "uid_map") || map_own(memory, init, "uid_map", geteuid())) &&
+           (map_all(memory, init, "gid_map") || (write_setting(memory, init, "setgroups", "deny") &&
+                                                 map_own(memory, init, "gid_map", getegid())));
 }
 
 /*

@@ -1,38 +1,13 @@
 /* Process 1 of the sandbox: sets it up, passes signals in and news out, and ends the tree. */
-#include <linux/futex.h>
-#include <net/if.h>
-#include <netinet/in.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
 #include "descriptor.h"
 #include "launch.h"
-
-/* The proxy runs in the host, on a socket that belongs to the network inside. */
-static void isolate_network(unsigned proxy_port)
-{
-    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-    struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_port = htons((uint16_t)proxy_port),
-                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
-
-    cordon_must_be_allowed(unshare(CLONE_NEWNET));
-    SCOPED int listener =
-        cordon_must(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "open", "the proxy's socket");
-    cordon_must_be_allowed(ioctl(listener, SIOCSIFFLAGS, &loopback));
-    cordon_must(bind(listener, (struct sockaddr *)&address, sizeof(address)), "bind",
-                "the proxy's socket");
-    cordon_must(listen(listener, SOMAXCONN), "listen on", "the proxy's socket");
-    cordon_must(cordon_channel_pass(SLOT_CHANNEL, MESSAGE_LISTENING, listener) ? 0 : -1,
-                "hand over", "the proxy's socket");
-}
 
 typedef struct job {
     pid_t command;
@@ -111,7 +86,6 @@ static void open_events(const launch *start, struct pollfd *events)
         cordon_must(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "listen for", "signals");
     events[EVENT_MESSAGE].fd = SLOT_CHANNEL;
     events[EVENT_HOST_GONE].fd = SLOT_HOST;
-    events[EVENT_RENAME].fd = cordon_filter_renames(start);
     events[EVENT_MOUNTS].fd = cordon_must(open(mounts, O_RDONLY | O_CLOEXEC), "open", mounts);
     /* No mount changes when a guarded path is renamed from outside, so init has to look. */
     start_timer(&events[EVENT_REPAIR], CHECK_MS + start->plan->guards.count / GUARDS_PER_MS);
@@ -151,87 +125,47 @@ static int supervise(launch *start, struct pollfd *events, pid_t command)
         }
         if (events[EVENT_MOUNTS].revents || events[EVENT_REPAIR].revents)
             repair(start, &events[EVENT_REPAIR], &was_missing);
-        if (events[EVENT_RENAME].revents)
+        if (events[EVENT_RENAME].revents & POLLIN)
             cordon_renames_serve(events[EVENT_RENAME].fd);
     }
     return W_EXITCODE(0, SIGKILL);
 }
 
-/* What the second thread works on, and leaves for the first. */
-typedef struct confinement {
-    launch *start;
-    int rules, original_input;
-} confinement;
-
-static int confine_files(void *shared)
-{
-    confinement *made = shared;
-
-    cordon_filter_install(made->start); /* while there is nothing else to do */
-    cordon_await_host();                /* the ids are mapped */
-    /* Init's memory is a copy of the host's. */
-    cordon_must(prctl(PR_SET_DUMPABLE, 0), "shield", "the sandbox's first process");
-    made->original_input = cordon_view_build(made->start);
-    made->rules = cordon_landlock_rules(made->start);
-    return 0;
-}
-
-/*
- * The network takes the kernel as long as all the rest, so a bare thread does the rest meanwhile.
- * The two share errno, which the network's side sets only when it ends them both.
- */
-static void confine(confinement *made)
-{
-    enum {
-        STACK_SIZE = 256 * 1024,
-        AS_THREAD = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD
-    };
-    _Atomic pid_t running = 1;
-
-    static _Alignas(16) char stack[STACK_SIZE];
-    cordon_must(clone(confine_files, stack + STACK_SIZE, AS_THREAD | CLONE_CHILD_CLEARTID, made,
-                      NULL, NULL, &running),
-                "start", "a thread in the sandbox");
-    cordon_must_be_allowed(unshare(CLONE_NEWIPC));
-    if (!made->start->plan->network)
-        isolate_network(made->start->proxy_port);
-    while (running)
-        (void)syscall(SYS_futex, &running, FUTEX_WAIT, 1, NULL);
-}
-
 void cordon_init_main(launch *start)
 {
-    confinement made = {.start = start};
     struct pollfd events[EVENT_COUNT];
-    struct rlimit files;
+    command_process command;
 
-    /* Init holds a descriptor for each root and placeholder. */
-    getrlimit(RLIMIT_NOFILE, &files);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     cordon_streams_arrange(start);
     (void)signal(SIGCHLD, SIG_DFL);
     /* In the host's group, kill(0, ...) would reach processes outside. */
     cordon_must(setpgid(0, 0), "create", "a process group");
-    confine(&made);
-    open_events(start, events);
-    cordon_identity_assume(start, POWER_OF_INIT);
-    cordon_must(chdir(start->plan->workspace), "enter", start->plan->workspace);
+    cordon_command_begin(&command, start);
 
-    if (start->takes_terminal)
-        (void)tcsetpgrp(SLOT_TERMINAL, getpid());
-    pid_t command = cordon_command_start(start, made.rules, &files);
-    cordon_channel_send(SLOT_CHANNEL, MESSAGE_STARTED, 0);
+    cordon_await_host(); /* the ids are mapped */
+    /* Init's memory is a copy of the host's. */
+    cordon_must(prctl(PR_SET_DUMPABLE, 0), "shield", "the sandbox's first process");
+    int original_input = cordon_view_build(start);
+    open_events(start, events);
+    cordon_command_release(&command, cordon_landlock_rules(start));
+    events[EVENT_RENAME].fd = command.renames;
+
+    /* If the exec has failed, the host hears of that first. */
+    if (command.listener < 0 ||
+        !cordon_channel_pass(SLOT_CHANNEL, MESSAGE_STARTED, command.listener))
+        cordon_channel_send(SLOT_CHANNEL, MESSAGE_STARTED, 0);
+    close_descriptor(&command.listener);
     /* Whoever is at the other end of a pipe must see it close when the command closes it. */
-    for (int stream = made.original_input >= 0; stream < SLOT_CHANNEL; stream++)
+    for (int stream = original_input >= 0; stream < SLOT_CHANNEL; stream++)
         close(stream);
 
-    int status = supervise(start, events, command);
+    int status = supervise(start, events, command.id);
     /* Exiting would end the tree too, but only after unlocking the placeholders. */
     kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0)
         continue;
-    if (made.original_input >= 0)
-        (void)lseek(made.original_input, lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET);
+    if (original_input >= 0)
+        (void)lseek(original_input, lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET);
     /* Unlocks the placeholders, of which a late one may have taken the number of a stream. */
     (void)syscall(SYS_close_range, 0, SLOT_CHANNEL - 1, 0);
     (void)syscall(SYS_close_range, SLOT_COUNT, ~0U, 0);

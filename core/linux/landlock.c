@@ -38,6 +38,23 @@ static void allow_folder(int rules, const char *path, uint64_t access)
     cordon_must(allow(rules, folder, access), "allow writing in", path);
 }
 
+/*
+ * A rule keeps its file in memory until the kernel tidies up after the run, in the background. So
+ * removing a placeholder does not wait for the disk. The root's own rule grants this right already.
+ */
+static void retain_placeholders(int rules, const run_plan *plan)
+{
+    for (size_t i = 0; i < plan->guards.count; i++) {
+        const plan_guard *guard = &plan->guards.items[i];
+
+        if (guard->root && guard->found == FILE_IS_MISSING) {
+            SCOPED int folder = open_exactly(AT_FDCWD, guard->path, O_PATH | O_DIRECTORY);
+
+            (void)allow(rules, folder, LANDLOCK_ACCESS_FS_MAKE_BLOCK);
+        }
+    }
+}
+
 int cordon_landlock_rules(const launch *start)
 {
     uint64_t changes = ACCESS_CHANGES | (start->landlock >= LANDLOCK_RENAMES ? ACCESS_REFER : 0);
@@ -57,6 +74,7 @@ int cordon_landlock_rules(const launch *start)
         if (tree->writable)
             cordon_must(allow(rules, tree->mount, changes), "allow writing in", tree->path);
     }
+    retain_placeholders(rules, start->plan);
     /* For `> /dev/stdout`. A pipe or a socket takes no rule and needs none. */
     for (int stream = 0; stream < SLOT_CHANNEL; stream++)
         if ((fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY)

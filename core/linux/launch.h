@@ -48,8 +48,7 @@ typedef enum message_kind {
     MESSAGE_PROCEED,
     MESSAGE_SIGNAL, /* value: the signal */
     /* To the host */
-    MESSAGE_LISTENING, /* comes with the proxy's socket */
-    MESSAGE_STARTED,
+    MESSAGE_STARTED,    /* comes with the proxy's socket, if the network is off */
     MESSAGE_FAILED,     /* value: errno; step; object */
     MESSAGE_REFUSED,    /* value: the errno of a step that namespaces should have allowed */
     MESSAGE_CANNOT_RUN, /* value: errno */
@@ -77,19 +76,40 @@ int cordon_must(long result, const char *step, const char *object);
 /* The same, for the first use of a privilege that a security policy may withhold. */
 void cordon_must_be_allowed(long result);
 
-/* In init, in this order. Each exits if it fails. */
+/* command.c */
+
+typedef struct command_process {
+    pid_t id;
+    int listener; /* the proxy's socket, or -1 */
+    int renames;  /* for cordon_renames_serve, or -1 */
+
+    const launch *start;
+    struct rlimit files;
+    int rules;
+    _Atomic int stage, may_go;
+} command_process;
+
+/* In init: starts the process, which isolates itself and then waits. */
+void cordon_command_begin(command_process *command, const launch *start);
+/* In init: lets it go on under those Landlock rules, and waits for its exec or its failure. */
+void cordon_command_release(command_process *command, int rules);
+
+/* In the command's process. Each exits if it fails. */
+
+void cordon_filter_install(const launch *start);
+/* Returns the descriptor for cordon_renames_serve, or -1. */
+int cordon_filter_renames(const launch *start);
+_Noreturn void cordon_program_exec(const launch *start);
+
+/* In init. Each exits if it fails. */
 
 _Noreturn void cordon_init_main(launch *start);
 void cordon_streams_arrange(const launch *start);
 /* Returns what cordon_streams_reopen did. */
 int cordon_view_build(launch *start);
+int cordon_landlock_rules(const launch *start);
 typedef enum power { POWER_TO_MOUNT, POWER_OF_INIT, POWER_OF_COMMAND } power;
 void cordon_identity_assume(const launch *start, power wanted);
-void cordon_filter_install(const launch *start);
-/* Returns the descriptor for cordon_renames_serve, or -1. */
-int cordon_filter_renames(const launch *start);
-int cordon_landlock_rules(const launch *start);
-pid_t cordon_command_start(const launch *start, int rules, const struct rlimit *files);
 void cordon_renames_serve(int listener);
 /* Guards again what was replaced from outside. False if a path is missing and has to wait. */
 bool cordon_view_repair(launch *start, bool may_create);

@@ -12,7 +12,6 @@
 #include <sys/uio.h>
 
 #include "descriptor.h"
-#include "renames.h"
 #include "launch.h"
 
 typedef struct place {
@@ -92,8 +91,7 @@ static struct seccomp_notif_resp perform(int listener, const struct seccomp_noti
         ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id) != 0)
         return (struct seccomp_notif_resp){.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
 
-    long result =
-        syscall(call.nr, source, from.name, target, to.name, call.args[4], RENAME_DIRECTLY);
+    long result = syscall(call.nr, source, from.name, target, to.name, call.args[4]);
     return (struct seccomp_notif_resp){.error = result < 0 ? -errno : 0};
 }
 

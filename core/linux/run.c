@@ -28,6 +28,8 @@ struct backend_run {
     pid_t init; /* 0 once it has been reaped */
     int channel;
     proxy *proxy;
+    int listener; /* until the proxy serves it */
+    bool lost_listener;
     journal placeholders;
     terminal terminal;
 };
@@ -77,6 +79,8 @@ static cordon_status prepare(backend_run *run, launch *start, const cordon_comma
 
     TRY(prepare_command(start, plan, command, error));
     cordon_view_plan(start, plan);
+    if (!plan->network)
+        TRY(cordon_proxy_new(plan, command->environment, &run->proxy, error));
     return cordon_check_memory(&plan->memory, error);
 }
 
@@ -105,6 +109,8 @@ static cordon_status clone_init(backend_run *run, launch *start, cordon_error *e
     if (init < 0)
         return cordon_fail_namespaces(error, code);
     run->init = run->terminal.group = (pid_t)init;
+    /* If init is queued behind the host, the network is the longer job and should start first. */
+    sched_yield();
     return CORDON_OK;
 }
 
@@ -133,7 +139,14 @@ static cordon_status expect(backend_run *run, const launch *start, int *descript
     }
 }
 
-/* The host does its share while init makes the network, and again while it mounts. */
+static cordon_status serve_proxy(backend_run *run, cordon_error *error)
+{
+    TRY(cordon_proxy_serve(run->proxy, run->listener, error));
+    run->listener = -1;
+    return CORDON_OK;
+}
+
+/* The host does its share while the network is made. */
 static cordon_status start_run(backend_run *run, const cordon_command *command, cordon_error *error)
 {
     run_plan *plan = run->plan;
@@ -141,7 +154,6 @@ static cordon_status start_run(backend_run *run, const cordon_command *command, 
                     .arguments = command->arguments,
                     .landlock = cordon_landlock_version(),
                     .is_root = geteuid() == 0};
-    int listener = -1;
 
     TRY(prepare(run, &start, command, error));
     TRY(clone_init(run, &start, error));
@@ -159,15 +171,13 @@ static cordon_status start_run(backend_run *run, const cordon_command *command, 
     }
     TRY(cordon_journal_open(&run->placeholders, plan, error));
     cordon_channel_send(run->channel, MESSAGE_PROCEED, 0);
+    TRY(expect(run, &start, &run->listener, error));
 
-    if (!plan->network) {
-        TRY(expect(run, &start, &listener, error));
-        if (listener < 0)
-            return cordon_fail_code(error, EMFILE, "receive", "the proxy's socket");
-        TRY(cordon_proxy_start(plan, command->environment, listener, &run->proxy, error));
-    }
-    cordon_channel_send(run->channel, MESSAGE_PROCEED, 0);
-    return expect(run, &start, NULL, error);
+    /* The command has started, so any trouble with the proxy is for the wait to meet and report. */
+    run->lost_listener = run->proxy && run->listener < 0;
+    if (run->listener >= 0 && !plan->promises_wait)
+        (void)serve_proxy(run, &(cordon_error){0});
+    return CORDON_OK;
 }
 
 /* Ends whatever still runs and cleans up. The channel stays, for a cordon_kill that comes late. */
@@ -177,6 +187,7 @@ static void finish(backend_run *run)
         (void)shutdown(run->channel, SHUT_RDWR);
     cordon_proxy_stop(run->proxy);
     run->proxy = NULL;
+    close_descriptor(&run->listener);
     if (run->init)
         (void)TEMP_FAILURE_RETRY(waitpid(run->init, NULL, __WALL));
     run->init = 0;
@@ -191,8 +202,11 @@ cordon_status cordon_backend_spawn(run_plan *plan, const cordon_command *command
 
     if (!made)
         return cordon_check_memory(&plan->memory, error);
-    *made =
-        (backend_run){.plan = plan, .channel = -1, .placeholders.lock = -1, .terminal.device = -1};
+    *made = (backend_run){.plan = plan,
+                          .channel = -1,
+                          .listener = -1,
+                          .placeholders.lock = -1,
+                          .terminal.device = -1};
 
     cordon_status status = start_run(made, command, error);
     /* Only now, when it keeps nobody waiting. */
@@ -211,27 +225,44 @@ static void tidy_early(backend_run *run)
     cordon_journal_close(&run->placeholders, run->plan);
 }
 
-cordon_status cordon_backend_wait(backend_run *run, cordon_outcome *outcome, cordon_error *error)
+/* Follows the run until init's last message, which goes to `news`. */
+static cordon_status follow(backend_run *run, message *news, cordon_error *error)
 {
-    struct pollfd channel = {.fd = run->channel, .events = POLLIN};
-    message news = {0};
+    if (run->lost_listener)
+        return cordon_fail_code(error, EMFILE, "receive", "the proxy's socket");
+    while (news->kind != MESSAGE_EXITED && news->kind != MESSAGE_TIMED_OUT &&
+           news->kind != MESSAGE_FAILED) {
+        struct pollfd events[] = {{.fd = run->channel, .events = POLLIN},
+                                  {.fd = run->listener, .events = POLLIN}};
 
-    while (news.kind != MESSAGE_EXITED && news.kind != MESSAGE_TIMED_OUT &&
-           news.kind != MESSAGE_FAILED) {
         if (cordon_terminal_offer(&run->terminal))
             cordon_backend_kill(run, SIGCONT);
         /* Nothing tells a process that it has come to the foreground. */
-        if (run->terminal.is_wanted && poll(&channel, 1, FOREGROUND_CHECK_MS) <= 0)
+        int patience = run->terminal.is_wanted ? FOREGROUND_CHECK_MS : -1;
+        if (poll(events, COUNT_OF(events), patience) < 0 && errno != EINTR)
+            return cordon_fail_os(error, "wait for", "the sandbox");
+        if (events[1].revents)
+            TRY(serve_proxy(run, error));
+        if (!events[0].revents)
             continue;
         /* If init was killed, the kernel has killed all the rest. */
-        if (!cordon_channel_receive(run->channel, &news, NULL))
-            news = (message){.kind = MESSAGE_EXITED, .value = W_EXITCODE(0, SIGKILL)};
-        else if (news.kind >= MESSAGE_EXITED)
+        if (!cordon_channel_receive(run->channel, news, NULL))
+            *news = (message){.kind = MESSAGE_EXITED, .value = W_EXITCODE(0, SIGKILL)};
+        else if (news->kind >= MESSAGE_EXITED)
             tidy_early(run);
-        if (news.kind == MESSAGE_KEY || news.kind == MESSAGE_STOPPED)
-            cordon_terminal_hear(&run->terminal, &news);
+        if (news->kind == MESSAGE_KEY || news->kind == MESSAGE_STOPPED)
+            cordon_terminal_hear(&run->terminal, news);
     }
+    return CORDON_OK;
+}
+
+cordon_status cordon_backend_wait(backend_run *run, cordon_outcome *outcome, cordon_error *error)
+{
+    message news = {0};
+    cordon_status status = follow(run, &news, error);
+
     finish(run);
+    TRY(status);
     if (news.kind == MESSAGE_FAILED)
         return cordon_fail_code(
             error, (unsigned long)news.value,

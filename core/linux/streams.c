@@ -24,23 +24,32 @@ void cordon_streams_arrange(const launch *start)
     cordon_must(syscall(SYS_close_range, SLOT_COUNT, ~0U, 0), "close", "inherited descriptors");
 }
 
-/* The same file through the read-only view, or -1 if it has no name that the user can open. */
-static int open_again(int stream, const struct stat *file, int flags)
+/* -1 unless `path` leads to that file. */
+static int open_same(const char *path, const struct stat *file, int flags)
 {
-    char link[] = "/proc/self/fd/0", path[PATH_MAX];
     struct stat found;
-
-    link[sizeof(link) - 2] = (char)('0' + stream);
-    ssize_t length = readlink(link, path, sizeof(path) - 1);
-    if (length < 0)
-        return -1;
-    path[length] = '\0';
-
     int again = open_exactly(AT_FDCWD, path, (flags & O_ACCMODE) | O_NONBLOCK | O_NOCTTY);
     if (again >= 0 && (fstat(again, &found) != 0 || found.st_dev != file->st_dev ||
                        found.st_ino != file->st_ino || fcntl(again, F_SETFL, flags) != 0))
         close_descriptor(&again);
     return again;
+}
+
+/* The same file through the read-only view, or -1 if it has no name that the user can open. */
+static int open_again(int stream, const struct stat *file, int flags)
+{
+    char link[] = "/proc/self/fd/0", path[PATH_MAX];
+    /* The usual case, which is much quicker to try than to look up. */
+    int again = S_ISCHR(file->st_mode) ? open_same("/dev/null", file, flags) : -1;
+
+    if (again >= 0)
+        return again;
+    link[sizeof(link) - 2] = (char)('0' + stream);
+    ssize_t length = readlink(link, path, sizeof(path) - 1);
+    if (length < 0)
+        return -1;
+    path[length] = '\0';
+    return open_same(path, file, flags);
 }
 
 /*

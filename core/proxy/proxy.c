@@ -23,7 +23,7 @@ typedef struct proxy_client {
 
 struct proxy {
     proxy_service service;
-    intptr_t listener;
+    intptr_t listener; /* NO_SOCKET until there is an acceptor */
     thread acceptor;
     proxy_client *clients; /* the acceptor's alone */
 };
@@ -96,47 +96,51 @@ static void accept_clients(void *argument)
     (void)reap(running, true);
 }
 
-static void release(proxy *stopped)
+cordon_status cordon_proxy_new(const run_plan *plan, const char *const *inherited, proxy **made,
+                               cordon_error *error)
 {
-    cordon_close_socket(stopped->listener);
-    cordon_close_socket(stopped->service.bell);
-    cordon_arena_free(&stopped->service.memory);
-    free(stopped);
+    proxy *idle = *made = malloc(sizeof(*idle));
+
+    if (!idle)
+        return cordon_fail(error, CORDON_FAILED, "out of memory");
+    *idle = (proxy){
+        .service = {.plan = plan, .bell = NO_SOCKET, .head_ms = HEAD_MS, .idle_ms = IDLE_MS},
+        .listener = NO_SOCKET};
+    if (plan->allowed_hosts.count > 0)
+        cordon_upstreams_read(&idle->service.memory, inherited, &idle->service.upstream);
+    return cordon_check_memory(&idle->service.memory, error);
+}
+
+cordon_status cordon_proxy_serve(proxy *idle, intptr_t listener, cordon_error *error)
+{
+    if (idle->service.bell == NO_SOCKET)
+        idle->service.bell = cordon_bell_new();
+    idle->listener = listener;
+    if (idle->service.bell != NO_SOCKET && cordon_never_block(listener) &&
+        cordon_thread_start(&idle->acceptor, accept_clients, idle))
+        return CORDON_OK;
+    idle->listener = NO_SOCKET;
+    return cordon_fail_os(error, "start", "the proxy");
 }
 
 cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inherited,
                                  intptr_t listener, proxy **started, cordon_error *error)
 {
-    proxy *made = malloc(sizeof(*made));
+    cordon_status status = cordon_proxy_new(plan, inherited, started, error);
 
-    *started = NULL;
-    if (!made) {
-        cordon_close_socket(listener);
-        return cordon_fail(error, CORDON_FAILED, "out of memory");
-    }
-    *made = (proxy){
-        .service = {.plan = plan, .bell = NO_SOCKET, .head_ms = HEAD_MS, .idle_ms = IDLE_MS},
-        .listener = listener};
-    if (plan->allowed_hosts.count > 0)
-        cordon_upstreams_read(&made->service.memory, inherited, &made->service.upstream);
-
-    cordon_status status = cordon_check_memory(&made->service.memory, error);
-    if (status == CORDON_OK) {
-        made->service.bell = cordon_bell_new();
-        if (made->service.bell == NO_SOCKET || !cordon_never_block(listener) ||
-            !cordon_thread_start(&made->acceptor, accept_clients, made))
-            status = cordon_fail_os(error, "start", "the proxy");
-    }
     if (status == CORDON_OK)
-        *started = made;
-    else
-        release(made);
+        status = cordon_proxy_serve(*started, listener, error);
+    if (status != CORDON_OK) {
+        cordon_close_socket(listener);
+        cordon_proxy_stop(*started);
+        *started = NULL;
+    }
     return status;
 }
 
 void cordon_proxy_dismiss(proxy *running)
 {
-    if (running)
+    if (running && running->listener != NO_SOCKET)
         cordon_bell_ring(running->service.bell);
 }
 
@@ -145,6 +149,10 @@ void cordon_proxy_stop(proxy *running)
     if (!running)
         return;
     cordon_proxy_dismiss(running);
-    cordon_thread_join(&running->acceptor);
-    release(running);
+    if (running->listener != NO_SOCKET)
+        cordon_thread_join(&running->acceptor);
+    cordon_close_socket(running->listener);
+    cordon_close_socket(running->service.bell);
+    cordon_arena_free(&running->service.memory);
+    free(running);
 }

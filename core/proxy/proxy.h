@@ -16,10 +16,15 @@ bool cordon_loopback_answers(unsigned port);
 void cordon_close_socket(intptr_t socket);
 
 /*
- * Serves `listener`, which it owns from now on whatever the result, on a thread of its own.
- * `inherited` is the environment before Cordon changed it, which may name an upstream proxy; it is
- * not used after the call. The plan outlives the proxy, whose thread only reads it.
+ * Makes a proxy that has no thread yet. `inherited` is the environment before Cordon changed it,
+ * which may name an upstream proxy; it is not used after the call. The plan outlives the proxy,
+ * whose thread only reads it. Stop it whatever the result.
  */
+cordon_status cordon_proxy_new(const run_plan *plan, const char *const *inherited, proxy **made,
+                               cordon_error *error);
+/* Serves `listener` on a thread of its own, and owns it if that succeeds. */
+cordon_status cordon_proxy_serve(proxy *idle, intptr_t listener, cordon_error *error);
+/* Both of those. It owns `listener` whatever the result. */
 cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inherited,
                                  intptr_t listener, proxy **started, cordon_error *error);
 /* Starts stopping it, so that the caller can do something else meanwhile. NULL is fine. */
