@@ -28,6 +28,8 @@ add_custom_command(OUTPUT carried.c
     "-DPYTHON=${python_support}" -P "${CMAKE_CURRENT_SOURCE_DIR}/carry.cmake"
   DEPENDS cordon_helper carry.cmake ${python_support}
   VERBATIM)
+add_custom_target(cordon_generated DEPENDS carried.c)
+add_dependencies(cordon_core cordon_generated)
 
 add_subdirectory(proxy)
 if(WIN32)

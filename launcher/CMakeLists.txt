@@ -1,12 +1,12 @@
+add_library(cordon_toml STATIC toml.cpp)
+target_link_libraries(cordon_toml PRIVATE tomlplusplus::tomlplusplus)
+
 add_library(cordon_launcher OBJECT
-  command.c config.c help.c narration.c options.c output.c report.c report_file.c text.c toml.cpp)
+  command.c config.c help.c narration.c options.c output.c report.c report_file.c text.c)
 target_include_directories(cordon_launcher PUBLIC .)
-target_link_libraries(cordon_launcher
-  PUBLIC cordon_static jansson::jansson
-  PRIVATE tomlplusplus::tomlplusplus)
+target_link_libraries(cordon_launcher PUBLIC cordon_static cordon_toml jansson::jansson)
 
 add_executable(cordon_command)
-target_link_libraries(cordon_command PRIVATE cordon_launcher)
 set_target_properties(cordon_command PROPERTIES OUTPUT_NAME cordon)
 
 if(WIN32)
@@ -23,6 +23,12 @@ else()
   target_sources(cordon_launcher PRIVATE linux/platform.c linux/signals.c)
   target_compile_definitions(cordon_launcher PUBLIC _GNU_SOURCE)
   target_sources(cordon_command PRIVATE linux/main.c)
+  if(CORDON_MUSL AND NOT CORDON_SANITIZE)
+    include(linux/musl.cmake)
+  endif()
+endif()
+if(NOT TARGET cordon_musl)
+  target_link_libraries(cordon_command PRIVATE cordon_launcher)
 endif()
 
 # Every command that an agent runs pays for our start-up, most of which would be the loader's.

@@ -16,5 +16,5 @@ add_custom_command(OUTPUT filter_programs.inc
   COMMAND cordon_filter_generator filter_programs.inc
   DEPENDS cordon_filter_generator)
 add_custom_target(cordon_filter_programs DEPENDS filter_programs.inc)
-add_dependencies(cordon_core cordon_filter_programs)
+add_dependencies(cordon_generated cordon_filter_programs)
 target_include_directories(cordon_core PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 
 #include "descriptor.h"
 #include "launch.h"
@@ -42,6 +43,8 @@ static int live(void *shared)
     command_process *self = shared;
     const launch *start = self->start;
 
+    /* musl's clone refuses the flag that asks for this. */
+    (void)syscall(SYS_set_tid_address, &self->stage);
     if (!start->plan->network)
         self->listener = make_network();
     announce(&self->stage, STAGE_ISOLATED);
@@ -62,7 +65,7 @@ static int live(void *shared)
 
 void cordon_command_begin(command_process *command, const launch *start)
 {
-    enum { STACK_SIZE = 64 * 1024, SHARING = CLONE_VM | CLONE_FILES | CLONE_CHILD_CLEARTID };
+    enum { STACK_SIZE = 64 * 1024, SHARING = CLONE_VM | CLONE_FILES };
     static _Alignas(16) char stack[STACK_SIZE];
 
     *command =
@@ -70,14 +73,14 @@ void cordon_command_begin(command_process *command, const launch *start)
     /* Init holds a descriptor for each root and placeholder. */
     getrlimit(RLIMIT_NOFILE, &command->files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){command->files.rlim_max, command->files.rlim_max});
-    command->id = cordon_must(
-        clone(live, stack + STACK_SIZE, SHARING | SIGCHLD, command, NULL, NULL, &command->stage),
-        "start", start->arguments[0]);
+    command->id = cordon_must(clone(live, stack + STACK_SIZE, SHARING | SIGCHLD, command), "start",
+                              start->arguments[0]);
 }
 
 /* The host runs the proxy on this socket. */
 static void open_network(int listener, unsigned proxy_port)
 {
+    enum { LONGEST_QUEUE = 4096 }; /* musl's SOMAXCONN is 128 */
     struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
     struct sockaddr_in address = {.sin_family = AF_INET,
                                   .sin_port = htons((uint16_t)proxy_port),
@@ -86,16 +89,30 @@ static void open_network(int listener, unsigned proxy_port)
     cordon_must_be_allowed(ioctl(listener, SIOCSIFFLAGS, &loopback));
     cordon_must(bind(listener, (struct sockaddr *)&address, sizeof(address)), "bind",
                 "the proxy's socket");
-    cordon_must(listen(listener, SOMAXCONN), "listen on", "the proxy's socket");
+    cordon_must(listen(listener, LONGEST_QUEUE), "listen on", "the proxy's socket");
 
     /* In the host's network, init would show that network's connections in /proc/1/net. */
     SCOPED int network = cordon_must(ioctl(listener, SIOCGSKNS), "open", "the sandbox's network");
     cordon_must(setns(network, CLONE_NEWNET), "join", "the sandbox's network");
 }
 
+/* A process that is killed before its first step leaves the stage as it is. */
+static void await_isolation(command_process *command)
+{
+    const struct timespec patience = {.tv_sec = 1};
+    siginfo_t death;
+
+    while (command->stage == STAGE_BORN) {
+        if (syscall(SYS_futex, &command->stage, FUTEX_WAIT, STAGE_BORN, &patience) != 0 &&
+            waitid(P_PID, (id_t)command->id, &death, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+            death.si_pid)
+            command->stage = STAGE_OVER;
+    }
+}
+
 void cordon_command_release(command_process *command, int rules)
 {
-    await_change(&command->stage, STAGE_BORN);
+    await_isolation(command);
     if (command->listener >= 0)
         open_network(command->listener, command->start->proxy_port);
     cordon_identity_assume(command->start, POWER_OF_INIT);

@@ -3,11 +3,9 @@
 #ifndef CORDON_LINUX_DESCRIPTOR_H
 #define CORDON_LINUX_DESCRIPTOR_H
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/openat2.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "libc.h"
 
 /* Closes a descriptor unless it is -1, and leaves errno alone. */
 static inline void close_descriptor(int *descriptor)

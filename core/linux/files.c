@@ -1,5 +1,4 @@
 /* What the portable code asks about files. */
-#include <dirent.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -152,12 +151,12 @@ static bool close_listing(DIR *listing)
 bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names)
 {
     SCOPED int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct dirent64 entries[8];
+    folder_entry entries[8];
     ssize_t size = 0;
 
-    while (folder >= 0 && limit && (size = getdents64(folder, entries, sizeof(entries))) > 0) {
+    while (folder >= 0 && limit && (size = read_entries(folder, entries, sizeof(entries))) > 0) {
         for (ssize_t at = 0; limit && at < size;) {
-            const struct dirent64 *entry = (void *)((char *)entries + at);
+            const folder_entry *entry = (void *)((char *)entries + at);
 
             at += entry->d_reclen;
             if (is_dots(entry->d_name))

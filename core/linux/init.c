@@ -128,7 +128,7 @@ static int supervise(launch *start, struct pollfd *events, pid_t command)
         if (events[EVENT_RENAME].revents & POLLIN)
             cordon_renames_serve(events[EVENT_RENAME].fd);
     }
-    return W_EXITCODE(0, SIGKILL);
+    return STATUS_KILLED;
 }
 
 void cordon_init_main(launch *start)

@@ -77,7 +77,7 @@ int cordon_landlock_rules(const launch *start)
     retain_placeholders(rules, start->plan);
     /* For `> /dev/stdout`. A pipe or a socket takes no rule and needs none. */
     for (int stream = 0; stream < SLOT_CHANNEL; stream++)
-        if ((fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        if (access_of(fcntl(stream, F_GETFL)) != O_RDONLY)
             (void)allow(rules, stream, LANDLOCK_ACCESS_FS_WRITE_FILE);
     return rules;
 }

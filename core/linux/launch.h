@@ -6,6 +6,7 @@
 #ifndef CORDON_LINUX_LAUNCH_H
 #define CORDON_LINUX_LAUNCH_H
 
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -58,6 +59,8 @@ typedef enum message_kind {
     MESSAGE_EXITED,  /* value: the wait status */
     MESSAGE_TIMED_OUT
 } message_kind;
+
+enum { STATUS_KILLED = SIGKILL }; /* as a wait status */
 
 typedef struct message {
     message_kind kind;

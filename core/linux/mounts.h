@@ -3,7 +3,7 @@
 #define CORDON_LINUX_MOUNTS_H
 
 #include <sys/mount.h>
-#ifndef MOUNT_ATTR_RDONLY /* glibc before 2.36 */
+#ifndef MOUNT_ATTR_RDONLY /* musl, and glibc before 2.36 */
 #include <linux/mount.h>
 #endif
 

@@ -1,6 +1,5 @@
 #include "placeholder.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/file.h>
@@ -20,7 +19,7 @@ bool cordon_is_placeholder(const struct stat *found)
 {
     if (!S_ISDIR(found->st_mode) && !S_ISFIFO(found->st_mode))
         return false;
-    return (found->st_mode & (S_ISVTX | ACCESSPERMS)) == PLACEHOLDER_MODE ||
+    return (found->st_mode & (S_ISVTX | 0777)) == PLACEHOLDER_MODE ||
            found->st_mtime == PLACEHOLDER_TIME;
 }
 
@@ -53,12 +52,12 @@ static bool is_still_there(int parent, const char *name, int file, struct stat *
 static bool is_empty(int folder)
 {
     /* Room for ".", ".." and one more, however long its name. */
-    struct dirent64 entries[2];
-    ssize_t size = getdents64(folder, entries, sizeof(entries));
+    folder_entry entries[2];
+    ssize_t size = read_entries(folder, entries, sizeof(entries));
     int count = 0;
 
     for (ssize_t at = 0; at < size; count++)
-        at += ((struct dirent64 *)(void *)((char *)entries + at))->d_reclen;
+        at += ((folder_entry *)(void *)((char *)entries + at))->d_reclen;
     return size >= 0 && count <= 2;
 }
 

@@ -247,7 +247,7 @@ static cordon_status follow(backend_run *run, message *news, cordon_error *error
             continue;
         /* If init was killed, the kernel has killed all the rest. */
         if (!cordon_channel_receive(run->channel, news, NULL))
-            *news = (message){.kind = MESSAGE_EXITED, .value = W_EXITCODE(0, SIGKILL)};
+            *news = (message){.kind = MESSAGE_EXITED, .value = STATUS_KILLED};
         else if (news->kind >= MESSAGE_EXITED)
             tidy_early(run);
         if (news->kind == MESSAGE_KEY || news->kind == MESSAGE_STOPPED)

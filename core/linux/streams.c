@@ -28,7 +28,7 @@ void cordon_streams_arrange(const launch *start)
 static int open_same(const char *path, const struct stat *file, int flags)
 {
     struct stat found;
-    int again = open_exactly(AT_FDCWD, path, (flags & O_ACCMODE) | O_NONBLOCK | O_NOCTTY);
+    int again = open_exactly(AT_FDCWD, path, access_of(flags) | O_NONBLOCK | O_NOCTTY);
     if (again >= 0 && (fstat(again, &found) != 0 || found.st_dev != file->st_dev ||
                        found.st_ino != file->st_ino || fcntl(again, F_SETFL, flags) != 0))
         close_descriptor(&again);
@@ -69,7 +69,7 @@ int cordon_streams_reopen(void)
             errno = EISDIR;
             cordon_must(-1, "pass on", "a standard stream");
         }
-        bool is_input = S_ISREG(file.st_mode) && (flags & O_ACCMODE) == O_RDONLY;
+        bool is_input = S_ISREG(file.st_mode) && access_of(flags) == O_RDONLY;
         if (!is_input && !(S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES))
             continue;
 

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pwd.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "libc.h"
 #include "path.h"
 
 const system_traits cordon_system = {'/', ':', false, ""};
@@ -25,9 +25,12 @@ unsigned long cordon_os_code(void)
 
 void cordon_os_message(unsigned long code, char *buffer, size_t size)
 {
-    char spare[128];
+    int before = errno;
 
-    (void)snprintf(buffer, size, "%s", strerror_r((int)code, spare, sizeof(spare)));
+    /* Unlike strerror_r, this means the same in glibc and musl. */
+    errno = (int)code;
+    (void)snprintf(buffer, size, "%m");
+    errno = before;
 }
 
 const char *cordon_os_build(arena *memory)
@@ -69,20 +72,29 @@ const char *cordon_own_program(arena *memory)
     return cordon_link_target(memory, "/proc/self/exe");
 }
 
-/* Reads the file itself, because getpwuid needs shared libraries that a static program lacks. */
+/* Reads the file itself, because glibc's getpwuid needs libraries that a static program lacks. */
 static const char *listed_user_folder(arena *memory)
 {
+    const char *user = cordon_format(memory, "%u", geteuid()), *home = NULL;
     FILE *users = fopen("/etc/passwd", "re");
-    struct passwd user, *found = NULL;
-    char text[4096];
+    char *line = NULL;
+    size_t room = 0;
 
     if (!users)
         return NULL;
-    while (fgetpwent_r(users, &user, text, sizeof(text), &found) == 0 && user.pw_uid != geteuid())
-        continue;
+    while (!home && getline(&line, &room, users) > 0) {
+        enum { USER_ID = 2, HOME = 5, FIELDS };
+        char *rest = line, *fields[FIELDS];
+
+        for (int i = 0; i < FIELDS; i++)
+            fields[i] = strsep(&rest, ":\n");
+        if (fields[HOME] && strcmp(fields[USER_ID], user) == 0)
+            home = cordon_copy(memory, fields[HOME], strlen(fields[HOME]));
+    }
+    free(line);
     (void)fclose(users);
     errno = ENOENT;
-    return found ? cordon_copy(memory, user.pw_dir, strlen(user.pw_dir)) : NULL;
+    return home;
 }
 
 const char *cordon_user_folder(arena *memory)

@@ -55,17 +55,17 @@ static bool pin(const carried_tree *root, const char *path)
 {
     SCOPED int place = cordon_must(
         open_exactly(root->covered, cordon_path_below(path, root->path), O_PATH), "open", path);
-    struct statx found;
+    struct stat found;
 
-    cordon_must(statx(place, "", AT_EMPTY_PATH, STATX_TYPE, &found), "examine", path);
+    cordon_must(fstat(place, &found), "examine", path);
     errno = ELOOP;
-    cordon_must(S_ISLNK(found.stx_mode) ? -1 : 0, "protect what lies in", path);
-    if (!(found.stx_attributes & STATX_ATTR_MOUNT_ROOT)) {
+    cordon_must(S_ISLNK(found.st_mode) ? -1 : 0, "protect what lies in", path);
+    if (!cordon_must(mount_state(place, ""), "examine", path)) {
         SCOPED int copy = copy_tree(place, path);
 
         attach(copy, place, path);
     }
-    return S_ISDIR(found.stx_mode);
+    return S_ISDIR(found.st_mode);
 }
 
 /* For a path in a root. Those roots come first, and no two of them overlap. */
@@ -219,16 +219,6 @@ int cordon_view_build(launch *start)
     return original_input;
 }
 
-/* 1 if something is mounted there, 0 if not, -1 if the path cannot be examined. */
-static int mount_state(const char *path)
-{
-    struct statx found;
-
-    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, 0, &found) != 0)
-        return -1;
-    return (found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-}
-
 /* A guard goes with its file when that is deleted or renamed outside, as when an editor saves. */
 bool cordon_view_repair(launch *start, bool may_create)
 {
@@ -238,12 +228,12 @@ bool cordon_view_repair(launch *start, bool may_create)
     cordon_identity_assume(start, POWER_TO_MOUNT);
     for (size_t i = 0; i < start->plan->guards.count; i++) {
         const plan_guard *guard = &start->plan->guards.items[i];
-        int state = start->needs_mount[i] ? mount_state(guard->path) : 1;
+        int state = start->needs_mount[i] ? mount_state(AT_FDCWD, guard->path) : 1;
 
         if (state == 1 || (state < 0 && errno != ENOENT))
             continue;
         /* A root that has moved took its guards along, and its old place is read-only. */
-        if (guard->root && mount_state(tree_of(start, guard->path)->path) != 1)
+        if (guard->root && mount_state(AT_FDCWD, tree_of(start, guard->path)->path) != 1)
             continue;
         if (state < 0 && !guard->root)
             continue;
