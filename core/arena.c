@@ -5,35 +5,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 16 * 1024, ALIGNMENT = 16 };
+enum { BLOCK_SIZE = 16 * 1024 };
 
 struct arena_block {
     struct arena_block *next;
-    size_t used, size, padding;
+    _Alignas(ARENA_ALIGNMENT) char room[];
 };
 
 void *cordon_alloc(arena *memory, size_t size)
 {
-    struct arena_block *block = memory->blocks;
-
     memory->failed |= size > SIZE_MAX / 2;
     if (memory->failed)
         return NULL;
-    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (!block || block->size - block->used < size) {
+    size = (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+    if ((memory->blocks ? memory->size : sizeof(memory->first)) - memory->used < size) {
         size_t room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
-
         /* Not cleared as a whole: each page that a launch touches costs it a fault. */
-        block = malloc(sizeof(*block) + room);
+        struct arena_block *block = malloc(sizeof(*block) + room);
+
         if (!block) {
             memory->failed = true;
             return NULL;
         }
-        *block = (struct arena_block){.next = memory->blocks, .size = room};
+        block->next = memory->blocks;
         memory->blocks = block;
+        memory->size = room;
+        memory->used = 0;
     }
-    block->used += size;
-    return memset((char *)(block + 1) + block->used - size, 0, size);
+
+    char *start = (memory->blocks ? memory->blocks->room : memory->first) + memory->used;
+    memory->used += size;
+    return memset(start, 0, size);
 }
 
 const char *cordon_copy(arena *memory, const char *text, size_t length)
@@ -41,6 +43,19 @@ const char *cordon_copy(arena *memory, const char *text, size_t length)
     char *copy = cordon_alloc(memory, length + 1);
 
     return copy ? memcpy(copy, text, length) : "";
+}
+
+const char *cordon_join(arena *memory, const char *left, char joint, const char *right)
+{
+    size_t start = strlen(left), length = strlen(right);
+    char *text = cordon_alloc(memory, start + length + 2);
+
+    if (!text)
+        return "";
+    memcpy(text, left, start + 1);
+    text[start] = joint;
+    memcpy(text + start + (joint != '\0'), right, length + 1);
+    return text;
 }
 
 const char *cordon_format(arena *memory, const char *format, ...)
@@ -71,6 +86,7 @@ void cordon_arena_free(arena *memory)
         free(memory->blocks);
         memory->blocks = next;
     }
+    memory->used = 0;
     memory->failed = false;
 }
 

@@ -20,14 +20,21 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+enum { ARENA_ALIGNMENT = 16 };
+
+/* It must not move once it is in use. */
 typedef struct arena {
     struct arena_block *blocks;
+    size_t used, size; /* of the newest block, or else `used` is of `first` */
     bool failed;
+    _Alignas(ARENA_ALIGNMENT) char first[1024]; /* most arenas need no more, and so no malloc */
 } arena;
 
 /* Zeroed memory, or NULL. */
 void *cordon_alloc(arena *memory, size_t size);
 const char *cordon_copy(arena *memory, const char *text, size_t length);
+/* The two texts with `joint` between them, unless that is NUL. Much quicker than a format. */
+const char *cordon_join(arena *memory, const char *left, char joint, const char *right);
 const char *cordon_format(arena *memory, const char *format, ...) PRINTF_LIKE(2);
 void cordon_arena_free(arena *memory);
 

@@ -36,7 +36,9 @@ void cordon_environment_set(environment *variables, const char *name, const char
     text_list *entries = &variables->entries;
     size_t kept = 0;
 
-    for (size_t i = 0; i < entries->count; i++) {
+    while (kept < entries->count && !value_of(entries->items[kept], name))
+        kept++;
+    for (size_t i = kept; i < entries->count; i++) {
         const char *entry = entries->items[i];
 
         entries->items[i] = NULL;
@@ -45,8 +47,7 @@ void cordon_environment_set(environment *variables, const char *name, const char
     }
     entries->count = kept;
     if (value)
-        LIST_PUSH(variables->memory, *entries,
-                  cordon_format(variables->memory, "%s=%s", name, value));
+        LIST_PUSH(variables->memory, *entries, cordon_join(variables->memory, name, '=', value));
 }
 
 void cordon_environment_prepend(environment *variables, const char *name, const char *folder)
@@ -54,8 +55,7 @@ void cordon_environment_prepend(environment *variables, const char *name, const 
     const char *rest = cordon_environment_get(variables, name);
 
     if (rest && *rest)
-        folder =
-            cordon_format(variables->memory, "%s%c%s", folder, cordon_system.list_separator, rest);
+        folder = cordon_join(variables->memory, folder, cordon_system.list_separator, rest);
     cordon_environment_set(variables, name, folder);
 }
 

@@ -51,16 +51,9 @@ bool cordon_path_within(const char *path, const char *folder)
 
 const char *cordon_path_join(arena *memory, const char *folder, const char *name)
 {
-    size_t start = strlen(folder), length = strlen(name);
-    char *path = cordon_alloc(memory, start + length + 2);
+    bool needs_separator = *name && !ends_with_separator(folder);
 
-    if (!path)
-        return "";
-    memcpy(path, folder, start + 1);
-    if (length && !ends_with_separator(folder))
-        path[start++] = cordon_system.separator;
-    memcpy(path + start, name, length + 1);
-    return path;
+    return cordon_join(memory, folder, needs_separator ? cordon_system.separator : '\0', name);
 }
 
 const char *cordon_path_name(const char *path)

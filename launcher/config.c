@@ -236,8 +236,8 @@ cordon_status config_apply(cordon_policy *policy, const char *path, const char *
 static cordon_status load_file(cordon_policy *policy, const char *name, const char *origin,
                                cordon_error *error)
 {
-    char *text = malloc(SIZE_LIMIT + 1);
-    char *path = text ? platform_absolute(name) : NULL;
+    static char text[SIZE_LIMIT + 1];
+    char *path = platform_absolute(name);
     FILE *file = path ? platform_open(path) : NULL;
     size_t size = file ? fread(text, 1, SIZE_LIMIT + 1, file) : 0;
     cordon_status status;
@@ -255,7 +255,6 @@ static cordon_status load_file(cordon_policy *policy, const char *name, const ch
     if (file)
         (void)fclose(file);
     free(path);
-    free(text);
     return status;
 }
 
