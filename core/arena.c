@@ -5,37 +5,35 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 16 * 1024 };
+enum { BLOCK_SIZE = 16 * 1024, ALIGNMENT = 16 };
 
 struct arena_block {
     struct arena_block *next;
-    _Alignas(ARENA_ALIGNMENT) char room[];
+    size_t used, size, padding;
 };
 
 void *cordon_alloc(arena *memory, size_t size)
 {
+    struct arena_block *block = memory->blocks;
+
     memory->failed |= size > SIZE_MAX / 2;
     if (memory->failed)
         return NULL;
-    size = (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
-    if ((memory->blocks ? memory->size : sizeof(memory->first)) - memory->used < size) {
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (!block || block->size - block->used < size) {
         size_t room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
-        /* Not cleared as a whole: each page that a launch touches costs it a fault. */
-        struct arena_block *block = malloc(sizeof(*block) + room);
 
+        /* Not cleared as a whole: each page that a launch touches costs it a fault. */
+        block = malloc(sizeof(*block) + room);
         if (!block) {
             memory->failed = true;
             return NULL;
         }
-        block->next = memory->blocks;
+        *block = (struct arena_block){.next = memory->blocks, .size = room};
         memory->blocks = block;
-        memory->size = room;
-        memory->used = 0;
     }
-
-    char *start = (memory->blocks ? memory->blocks->room : memory->first) + memory->used;
-    memory->used += size;
-    return memset(start, 0, size);
+    block->used += size;
+    return memset((char *)(block + 1) + block->used - size, 0, size);
 }
 
 const char *cordon_copy(arena *memory, const char *text, size_t length)
@@ -86,7 +84,6 @@ void cordon_arena_free(arena *memory)
         free(memory->blocks);
         memory->blocks = next;
     }
-    memory->used = 0;
     memory->failed = false;
 }
 

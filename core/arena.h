@@ -20,14 +20,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { ARENA_ALIGNMENT = 16 };
-
-/* It must not move once it is in use. */
 typedef struct arena {
     struct arena_block *blocks;
-    size_t used, size; /* of the newest block, or else `used` is of `first` */
     bool failed;
-    _Alignas(ARENA_ALIGNMENT) char first[1024]; /* most arenas need no more, and so no malloc */
 } arena;
 
 /* Zeroed memory, or NULL. */

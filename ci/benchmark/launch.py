@@ -88,7 +88,7 @@ def _goal(share: float) -> str:
 
 def _as_one_user(bench: Bench, label: str) -> Iterator[Figure]:
     variants, others = _commands(bench)
-    times = bench.compare(variants | others, rounds=40, batch=25)
+    times = bench.compare(variants | others, rounds=30, batch=25)
     slowest = max(variants, key=times.__getitem__)
     yield Figure(f"{label}: the bare command", times["bare"] * 1000, "ms")
     contests: list[tuple[str, str, str, float | None]]

@@ -50,10 +50,10 @@ static int live(void *shared)
     announce(&self->stage, STAGE_ISOLATED);
     cordon_must_be_allowed(unshare(CLONE_NEWIPC));
     cordon_filter_install(start);
-    cordon_must(setrlimit(RLIMIT_NOFILE, &self->files), "restore", "the limit on open files");
 
     await_change(&self->may_go, false);
     self->renames = cordon_filter_renames(start);
+    cordon_must(setrlimit(RLIMIT_NOFILE, &self->files), "restore", "the limit on open files");
     cordon_identity_assume(start, POWER_OF_COMMAND);
     cordon_must(chdir(start->plan->workspace), "enter", start->plan->workspace);
     cordon_must(syscall(SYS_landlock_restrict_self, self->rules, 0), "enforce",
@@ -61,6 +61,7 @@ static int live(void *shared)
     if (start->takes_terminal)
         (void)tcsetpgrp(SLOT_TERMINAL, getpgrp());
     cordon_program_exec(start);
+    return 1;
 }
 
 void cordon_command_begin(command_process *command, const launch *start)

@@ -1,4 +1,5 @@
 /* What the portable code asks about files. */
+#include <dirent.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -120,11 +121,6 @@ static DIR *open_listing(int parent, const char *name)
     return listing;
 }
 
-static bool is_dots(const char *name)
-{
-    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
-}
-
 /* NULL at the end, with errno 0 unless reading failed. */
 static const char *next_name(DIR *listing)
 {
@@ -133,7 +129,7 @@ static const char *next_name(DIR *listing)
     do {
         errno = 0;
         entry = readdir(listing);
-    } while (entry && is_dots(entry->d_name));
+    } while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
     return entry ? entry->d_name : NULL;
 }
 
@@ -147,25 +143,16 @@ static bool close_listing(DIR *listing)
     return code == 0;
 }
 
-/* Every launch lists a folder, and readdir's buffer would make the heap grow and shrink. */
 bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names)
 {
-    SCOPED int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    folder_entry entries[8];
-    ssize_t size = 0;
+    DIR *listing = open_listing(AT_FDCWD, path);
+    const char *name;
 
-    while (folder >= 0 && limit && (size = read_entries(folder, entries, sizeof(entries))) > 0) {
-        for (ssize_t at = 0; limit && at < size;) {
-            const folder_entry *entry = (void *)((char *)entries + at);
-
-            at += entry->d_reclen;
-            if (is_dots(entry->d_name))
-                continue;
-            LIST_PUSH(memory, *names, cordon_copy(memory, entry->d_name, strlen(entry->d_name)));
-            limit--;
-        }
-    }
-    return folder >= 0 && size >= 0;
+    if (!listing)
+        return false;
+    for (errno = 0; limit > 0 && (name = next_name(listing)); limit--)
+        LIST_PUSH(memory, *names, cordon_copy(memory, name, strlen(name)));
+    return close_listing(listing);
 }
 
 static bool make_folder(const char *path)

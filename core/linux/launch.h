@@ -97,12 +97,13 @@ void cordon_command_begin(command_process *command, const launch *start);
 /* In init: lets it go on under those Landlock rules, and waits for its exec or its failure. */
 void cordon_command_release(command_process *command, int rules);
 
-/* In the command's process. Each exits if it fails. */
+/* In the command's process. */
 
 void cordon_filter_install(const launch *start);
 /* Returns the descriptor for cordon_renames_serve, or -1. */
 int cordon_filter_renames(const launch *start);
-_Noreturn void cordon_program_exec(const launch *start);
+/* Returns only if it has failed, and has told the host. */
+void cordon_program_exec(const launch *start);
 
 /* In init. Each exits if it fails. */
 

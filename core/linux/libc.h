@@ -2,7 +2,6 @@
 #ifndef CORDON_LINUX_LIBC_H
 #define CORDON_LINUX_LIBC_H
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -39,18 +38,6 @@ static inline int mount_state(int folder, const char *path)
                 &found) != 0)
         return -1;
     return (found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-}
-
-/* An entry of a folder, as the kernel hands it out. */
-#ifdef __GLIBC__
-typedef struct dirent64 folder_entry;
-#else
-typedef struct dirent folder_entry;
-#endif
-
-static inline ssize_t read_entries(int folder, folder_entry *entries, size_t size)
-{
-    return syscall(SYS_getdents64, folder, entries, size);
 }
 
 #endif

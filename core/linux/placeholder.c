@@ -51,13 +51,16 @@ static bool is_still_there(int parent, const char *name, int file, struct stat *
 
 static bool is_empty(int folder)
 {
-    /* Room for ".", ".." and one more, however long its name. */
-    folder_entry entries[2];
-    ssize_t size = read_entries(folder, entries, sizeof(entries));
+    /* As the kernel lays them out, with room for ".", ".." and one more, however long its name. */
+    struct entry {
+        uint64_t inode, next;
+        unsigned short length;
+    } entries[24];
+    ssize_t size = syscall(SYS_getdents64, folder, entries, sizeof(entries));
     int count = 0;
 
     for (ssize_t at = 0; at < size; count++)
-        at += ((folder_entry *)(void *)((char *)entries + at))->d_reclen;
+        at += ((struct entry *)(void *)((char *)entries + at))->length;
     return size >= 0 && count <= 2;
 }
 

@@ -71,5 +71,4 @@ void cordon_program_exec(const launch *start)
 
     int failure = search(start);
     cordon_channel_send(SLOT_CHANNEL, failure ? MESSAGE_CANNOT_RUN : MESSAGE_NOT_FOUND, failure);
-    _exit(1);
 }

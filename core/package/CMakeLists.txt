@@ -5,9 +5,15 @@ include(CMakePackageConfigHelpers)
 function(cordon_install_licences destination)
   install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION "${destination}"
     RENAME LICENSE.txt ${ARGN})
-  foreach(library IN ITEMS jansson tomlplusplus)
+  if(TARGET cordon_musl)
+    set(c_library musl)
+  elseif(NOT WIN32)
+    set(c_library libc6)
+  endif()
+  foreach(library IN ITEMS jansson tomlplusplus ${c_library})
     find_file(${library}_LICENCE copyright NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
-      PATHS "${${library}_INCLUDE_DIR}/../share/${library}" "/usr/share/doc/lib${library}-dev")
+      PATHS "${${library}_INCLUDE_DIR}/../share/${library}" "/usr/share/doc/lib${library}-dev"
+        "/usr/share/doc/${library}-dev")
     if(${library}_LICENCE)
       install(FILES "${${library}_LICENCE}" DESTINATION "${destination}"
         RENAME LICENSE-${library}.txt ${ARGN})

@@ -166,6 +166,21 @@ START_TEST(closing_a_stream_is_seen_before_the_command_ends)
 }
 END_TEST
 
+START_TEST(the_proxy_answers_before_anyone_waits)
+{
+    make_policy();
+
+    session running = start("bash -c 'exec 3<>/dev/tcp/127.0.0.1/${HTTP_PROXY##*:};"
+                            "printf \"CONNECT 127.0.0.2:9 HTTP/1.1\\r\\n\\r\\n\" >&3; cat <&3'");
+    char status[sizeof("HTTP/1.1 403")] = "";
+    for (size_t i = 0; i + 1 < sizeof(status); i++)
+        status[i] = next_byte(running);
+    ck_assert_str_eq(status, "HTTP/1.1 403");
+    ck_assert_uint_eq(finish(running), 0);
+    cordon_policy_free(policy);
+}
+END_TEST
+
 START_TEST(signals_and_kills_arrive)
 {
     make_policy();
@@ -204,5 +219,6 @@ Suite *linux_host_suite(void)
                                            the_hosts_signal_settings_do_not_matter,
                                            a_host_that_reaps_every_child_sees_none_of_ours,
                                            closing_a_stream_is_seen_before_the_command_ends,
+                                           the_proxy_answers_before_anyone_waits,
                                            signals_and_kills_arrive, freeing_ends_the_tree, NULL});
 }

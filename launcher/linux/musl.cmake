@@ -4,12 +4,14 @@ string(REPLACE "-gnu" "-musl" architecture "${CMAKE_LIBRARY_ARCHITECTURE}")
 find_file(CORDON_MUSL_SPECS musl-gcc.specs PATHS /usr/lib/${architecture})
 # The unwinder needs the table, and refers to pthread_once only weakly.
 set(musl_options -static "-specs=${CORDON_MUSL_SPECS}"
-  -Wl,--eh-frame-hdr,--undefined=pthread_once,--gc-sections)
+  -Wl,--eh-frame-hdr,--undefined=pthread_once,--gc-sections
+  -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
+set(musl_support linux/first_heap.c linux/glibc_names.c)
 
 if(CORDON_MUSL_SPECS AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING
     AND NOT DEFINED CORDON_MUSL_TRIAL)
   set(CMAKE_TRY_COMPILE_CONFIGURATION Release)
-  set(sources linux/musl_trial.c linux/glibc_names.c toml.cpp)
+  set(sources linux/musl_trial.c ${musl_support} toml.cpp)
   list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
   try_run(CORDON_MUSL_TRIAL CORDON_MUSL_LINKS "${CMAKE_CURRENT_BINARY_DIR}/musl" SOURCES ${sources}
     CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${CMAKE_CURRENT_SOURCE_DIR}"
@@ -49,7 +51,7 @@ target_compile_options(cordon_musl PRIVATE
 set_target_properties(cordon_musl PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_dependencies(cordon_musl cordon_generated)
 
-target_sources(cordon_command PRIVATE linux/glibc_names.c)
+target_sources(cordon_command PRIVATE ${musl_support})
 target_compile_definitions(cordon_command PRIVATE _GNU_SOURCE)
 target_include_directories(cordon_command PRIVATE .)
 target_link_libraries(cordon_command PRIVATE cordon_musl cordon_toml jansson::jansson)

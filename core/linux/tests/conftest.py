@@ -27,6 +27,11 @@ def with_landlock(version):
     return pretending(f"landlock_create_ruleset:retval={version}") if version else []
 
 
+def after(script):
+    """A prefix that first changes namespaces of its own, as their root."""
+    return ["unshare", "-Urm", "sh", "-ec", f'{script}; exec "$@"', "sh"]
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE
     while not condition():

@@ -4,7 +4,7 @@ import os
 import socket
 
 import pytest
-from conftest import CORDON, PYTHON, failure, names_in, output, pretending, with_landlock
+from conftest import CORDON, PYTHON, after, failure, names_in, output, pretending, with_landlock
 
 # Linux 5.15, 6.1, 6.8, 6.12 and this machine's own.
 VERSIONS = [1, 2, 4, 6, None]
@@ -35,6 +35,14 @@ os.rename("link", "moved", src_dir_fd=os.open("a", 0), dst_dir_fd=os.open("b/inn
 """
     output(old.python(code))
     assert old.tree() == ["a", "b", "b/file", "b/inner", "b/inner/moved"]
+
+
+def test_files_move_when_init_holds_more_descriptors_than_the_command_may(old):
+    old.prefix = ["prlimit", "--nofile=32:", *old.prefix]
+    guards = [f"--protect=missing{index}" for index in range(40)]
+    code = "import os; os.mkdir('a'); open('file', 'w'); os.rename('file', 'a/file')"
+    output(old.python(code, *guards))
+    assert old.tree() == ["a", "a/file"]
 
 
 def test_renames_under_a_rain_of_signals_happen_once(old):
@@ -118,11 +126,6 @@ def assert_refused(box, *advice):
 def test_no_landlock_is_refused(box, code):
     box.prefix = pretending(f"landlock_create_ruleset:error={code}")
     assert_refused(box, "no Landlock", "lsm=")
-
-
-def after(script):
-    """A prefix that first changes namespaces of its own, as their root."""
-    return ["unshare", "-Urm", "sh", "-ec", f'{script}; exec "$@"', "sh"]
 
 
 def test_namespaces_turned_off(box):

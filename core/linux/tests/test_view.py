@@ -1,6 +1,7 @@
 """Corners of the mounts, the streams and the filter."""
 
 import os
+import pwd
 import shutil
 import tempfile
 from pathlib import Path
@@ -66,6 +67,31 @@ def test_a_protected_file_as_input_stays_protected(box, change):
     assert (keys.read_text(), keys.stat().st_mode & 0o777) == ("text", 0o644)
 
 
+def test_a_path_descriptor_as_input_opens_no_way_to_write(box):
+    notes = box.outside / "notes"
+    notes.write_text("text")
+    stream = os.open(notes, os.O_PATH)
+    try:
+        assert "Read-only" in failure(box.sh("echo x > /dev/stdin", stdin=stream))
+        assert notes.read_text() == "text"
+        output(box.host("sh", "-c", "echo x > /dev/stdin", stdin=stream))
+    finally:
+        os.close(stream)
+    assert notes.read_text() == "x\n"
+
+
+@pytest.mark.parametrize("device", ["/dev/null", "/dev/zero"])
+def test_a_device_as_input_is_the_same_device_and_read_only(box, device):
+    with Path(device).open() as stream:
+        script = "stat -Lc %t:%T /dev/stdin"
+        assert output(box.sh(script, stdin=stream)) == output(
+            box.host("sh", "-c", script, stdin=stream)
+        )
+        # Asks whether it could be changed, without changing it.
+        code = "import os; print(bool(os.statvfs(0).f_flag & os.ST_RDONLY))"
+        assert output(box.cordon("run", "--", PYTHON, "-c", code, stdin=stream)) == "True\n"
+
+
 def test_input_from_a_file_keeps_its_place(box):
     (box.outside / "lines").write_text("1\n2\n3\n")
     script = f"{{ read one; {CORDON} run -- sh -c 'read two; echo $two'; cat; }} < ../outside/lines"
@@ -90,6 +116,17 @@ def test_closed_streams_become_null(box):
 def test_init_keeps_its_descriptors_and_memory_to_itself(box):
     for script in ("cat /proc/1/environ", "ls /proc/1/root/", "ls /proc/1/fd/3/"):
         assert "Permission denied" in failure(box.sh(script))
+
+
+def test_the_limit_on_open_files_is_the_callers(box):
+    script = f"ulimit -Sn 123; {CORDON} run -- sh -c 'ulimit -Sn'"
+    assert output(box.host("sh", "-ec", script)) == "123\n"
+
+
+def test_without_home_the_listed_home_folder_is_meant(box):
+    del box.env["HOME"]
+    listed = os.path.realpath(pwd.getpwuid(os.geteuid()).pw_dir)
+    assert f"{listed}/some-name" in output(box.cordon("explain", "--hide", "~/some-name"))
 
 
 def test_no_namespace_can_be_made_inside(box):
