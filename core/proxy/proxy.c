@@ -128,7 +128,7 @@ cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inheri
 {
     cordon_status status = cordon_proxy_new(plan, inherited, started, error);
 
-    if (status == CORDON_OK)
+    if (*started && status == CORDON_OK)
         status = cordon_proxy_serve(*started, listener, error);
     if (status != CORDON_OK) {
         cordon_close_socket(listener);

@@ -40,12 +40,12 @@ char *__strncpy_chk(char *copy, const char *text, size_t size, size_t room)
 
 #ifdef DLFO_EH_SEGMENT_TYPE
 /* The unwinder asks where the tables for an address are. A static program has one set. */
-int _dl_find_object(void *address, struct dl_find_object *found)
+int _dl_find_object(void *address, struct dl_find_object *result)
 {
     extern char __GNU_EH_FRAME_HDR[];
 
     (void)address;
-    *found = (struct dl_find_object){.dlfo_eh_frame = __GNU_EH_FRAME_HDR};
+    *result = (struct dl_find_object){.dlfo_eh_frame = __GNU_EH_FRAME_HDR};
     return 0;
 }
 #endif
