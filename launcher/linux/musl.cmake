@@ -10,7 +10,7 @@ set(musl_support linux/first_heap.c linux/glibc_names.c)
 
 if(CORDON_MUSL_SPECS AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING
     AND NOT DEFINED CORDON_MUSL_TRIAL)
-  set(CMAKE_TRY_COMPILE_CONFIGURATION Release)
+  set(CMAKE_TRY_COMPILE_CONFIGURATION "${CMAKE_BUILD_TYPE}")
   set(sources linux/musl_trial.c ${musl_support} toml.cpp)
   list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
   try_run(CORDON_MUSL_TRIAL CORDON_MUSL_LINKS "${CMAKE_CURRENT_BINARY_DIR}/musl" SOURCES ${sources}

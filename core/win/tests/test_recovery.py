@@ -10,6 +10,7 @@ from scratch_place import dacl, is_marked
 
 from cordon_conformance import windows
 
+LIST_FOLDER, READ_CONTROL = 0x1, 0x20000
 DAMAGE = {
     "emptied": lambda data: b"",
     "cut short": lambda data: data[: len(data) // 2],
@@ -134,3 +135,28 @@ def test_a_root_that_the_user_may_not_edit_is_refused(place):
     refusal = place.run("echo x>made", status=125)
     assert str(place.work) in refusal and "its owner is" in refusal and "takeown" in refusal
     assert not place.marked_paths()
+
+
+def close_to_owner(path, denied):
+    """The entry for OWNER RIGHTS takes away what an owner may always do."""
+    entries = f"(D;;{denied:#x};;;{windows.user_sid()})(A;;FX;;;S-1-3-4)(A;OICI;FA;;;WD)"
+    windows.set_security(path, windows.DACL, f"D:P{entries}")
+
+
+def test_a_guarded_file_whose_descriptor_cannot_be_read_is_refused(place):
+    close_to_owner(place.work / "deploy/key", READ_CONTROL)
+    assert place.can_write(place.work / "file")
+    refusal = place.run("echo x>made", "--protect", "deploy", status=125)
+    assert str(place.work / "deploy" / "key") in refusal
+    assert not (place.work / "made").exists()
+
+
+def test_a_guarded_folder_that_can_no_longer_be_listed_is_refused(place):
+    file, hooks = write(place.work / "file"), place.work / ".git/hooks"
+    assert place.can_write(file)
+    file.rename(hooks / "moved")
+    flags, entries = dacl(hooks).split("(", 1)
+    unlisted = f"(D;;{LIST_FOLDER:#x};;;{windows.user_sid()})"
+    windows.set_security(hooks, windows.DACL, f"{flags}{unlisted}({entries}")
+    assert str(hooks) in place.run(r"echo y>>.git\hooks\moved", status=125)
+    assert b"y" not in (hooks / "moved").read_bytes()
