@@ -22,7 +22,7 @@ def _file_work(bench: Bench) -> Figure:
     workspace = bench.trees.checkout("work/src", 5_000).parent
     work = ["/bin/sh", "-c", FILE_WORK]
     inside = Command([bench.cordon, "run", "--", *work], workspace)
-    times = bench.compare({"inside": inside, "bare": Command(work, workspace)}, rounds=60, batch=1)
+    times = bench.compare({"inside": inside, "bare": Command(work, workspace)}, rounds=100, batch=1)
     return growth("work on 5,000 files, against bare", times["inside"], times["bare"], 1.05)
 
 

@@ -82,6 +82,26 @@ def test_an_outside_pipe_takes_no_writes(old):
         assert "Permission denied" in failure(old.sh("echo x > ../outside/pipe"))
 
 
+@pytest.mark.parametrize("call", ["mkdir('new', dir_fd=folder)", "unlink('file', dir_fd=folder)"])
+def test_an_outside_folder_that_arrives_on_a_stream_stays_as_it_is(old, call):
+    (old.outside / "file").touch()
+    code = f"""import os, socket
+folder = socket.recv_fds(socket.socket(fileno=0), 1, 1)[1][0]
+os.{call}
+"""
+    folder = os.open(old.outside, os.O_RDONLY)
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        for _ in range(2):
+            socket.send_fds(ours, [b"x"], [folder])
+        os.close(folder)
+        result = old.cordon("run", "--", PYTHON, "-c", code, stdin=theirs)
+        assert "Permission denied" in failure(result)
+        assert names_in(old.outside) == ["file"]
+        output(old.host(PYTHON, "-c", code, stdin=theirs))
+    assert names_in(old.outside) != ["file"]
+
+
 @pytest.mark.parametrize("network", ["off", "on"])
 @pytest.mark.parametrize("start", ["", "\0"], ids=["path", "abstract"])
 def test_outside_sockets_are_denied(old, start, network):
