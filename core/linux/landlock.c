@@ -10,33 +10,21 @@
 #define SCOPE_ABSTRACT_SOCKETS (1ULL << 0)
 #define SCOPE_SIGNALS (1ULL << 1)
 
-#define ACCESS_NAMES                                                                               \
-    (LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |                              \
-     LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG |    \
-     LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_BLOCK | \
-     LANDLOCK_ACCESS_FS_MAKE_SYM)
+/*
+ * The mounts deny most of these too, but not in a folder that arrives over a socket. Truncation is
+ * left to the mounts: handling it would slow every open, even for reading.
+ */
+#define ACCESS_CHANGES                                                                             \
+    (LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_REMOVE_DIR |                               \
+     LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_DIR | \
+     LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO |   \
+     LANDLOCK_ACCESS_FS_MAKE_BLOCK | LANDLOCK_ACCESS_FS_MAKE_SYM)
 
 int cordon_landlock_version(void)
 {
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
 
     return version < 0 ? 0 : (int)version;
-}
-
-/*
- * Each right that Landlock handles slows every call that needs it, so making, removing and
- * truncating are left to the mounts. But over a socket, the command can be handed a folder that
- * lies on the host's mounts, and the streams are its only sockets to the outside.
- */
-static uint64_t handled_changes(const launch *start)
-{
-    uint64_t changes = LANDLOCK_ACCESS_FS_WRITE_FILE;
-    struct stat found;
-
-    for (int stream = 0; stream < SLOT_CHANNEL; stream++)
-        if (fstat(stream, &found) != 0 || S_ISSOCK(found.st_mode))
-            changes |= ACCESS_NAMES;
-    return changes | (start->landlock >= LANDLOCK_RENAMES ? ACCESS_REFER : 0);
 }
 
 static long allow(int rules, int place, uint64_t access)
@@ -72,7 +60,7 @@ static void retain_placeholders(int rules, const run_plan *plan)
 
 int cordon_landlock_rules(const launch *start)
 {
-    uint64_t changes = handled_changes(start);
+    uint64_t changes = ACCESS_CHANGES | (start->landlock >= LANDLOCK_RENAMES ? ACCESS_REFER : 0);
     struct {
         uint64_t files, network, scopes;
     } handled = {

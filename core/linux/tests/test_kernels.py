@@ -4,10 +4,21 @@ import os
 import socket
 
 import pytest
-from conftest import CORDON, PYTHON, after, failure, names_in, output, pretending, with_landlock
+from conftest import (
+    CORDON,
+    PYTHON,
+    after,
+    failure,
+    finish,
+    names_in,
+    output,
+    pretending,
+    with_landlock,
+)
 
 # Linux 5.15, 6.1, 6.8, 6.12 and this machine's own.
 VERSIONS = [1, 2, 4, 6, None]
+NAME_CHANGES = ["mkdir('new', dir_fd=folder)", "unlink('file', dir_fd=folder)"]
 ASK_VERSION = "import ctypes; print(ctypes.CDLL(None).syscall(444, 0, 0, 1))"
 
 
@@ -82,8 +93,8 @@ def test_an_outside_pipe_takes_no_writes(old):
         assert "Permission denied" in failure(old.sh("echo x > ../outside/pipe"))
 
 
-@pytest.mark.parametrize("call", ["mkdir('new', dir_fd=folder)", "unlink('file', dir_fd=folder)"])
-def test_an_outside_folder_that_arrives_on_a_stream_stays_as_it_is(old, call):
+@pytest.mark.parametrize("call", NAME_CHANGES)
+def test_an_outside_folder_that_arrives_on_a_stream_keeps_its_names(old, call):
     (old.outside / "file").touch()
     code = f"""import os, socket
 folder = socket.recv_fds(socket.socket(fileno=0), 1, 1)[1][0]
@@ -100,6 +111,29 @@ os.{call}
         assert names_in(old.outside) == ["file"]
         output(old.host(PYTHON, "-c", code, stdin=theirs))
     assert names_in(old.outside) != ["file"]
+
+
+@pytest.mark.parametrize("call", NAME_CHANGES)
+def test_an_outside_folder_that_a_caller_sends_to_a_listener_keeps_its_names(box, call):
+    if "Unix sockets work inside" not in output(box.cordon("explain")):
+        pytest.skip("on this kernel a command cannot listen on a Unix socket")
+    (box.outside / "file").touch()
+    (box.work / "listen.py").write_text(f"""import os, socket
+server = socket.create_server("socket", family=socket.AF_UNIX)
+print("listening", flush=True)
+folder = socket.recv_fds(server.accept()[0], 1, 1)[1][0]
+os.{call}
+""")
+    run = box.start(f"{PYTHON} listen.py")
+    print(file=run.stdin, flush=True)
+    assert run.stdout.readline() == "listening\n"
+    folder = os.open(box.outside, os.O_RDONLY)
+    with socket.socket(socket.AF_UNIX) as caller:
+        caller.connect(str(box.work / "socket"))
+        socket.send_fds(caller, [b"x"], [folder])
+    os.close(folder)
+    assert "Permission denied" in failure(finish(run))
+    assert names_in(box.outside) == ["file"]
 
 
 @pytest.mark.parametrize("network", ["off", "on"])
