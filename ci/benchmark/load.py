@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -13,17 +14,39 @@ from pathlib import Path
 from figures import Figure, duration, faults, growth
 from harness import Bench, Command
 
-FILE_WORK = "cp -a src copy && diff -r src copy && chmod -R g+w copy && mv copy old && rm -r old"
+COPYING = "cp -a src copy && diff -r src copy && chmod -R g+w copy && mv copy old && rm -r old"
+GIT = "git --git-dir=store --work-tree=src"
+# Each with its number of rounds. A short job needs more to show a few per cent.
+REAL_WORK = {
+    "git": (f"git init -q --bare store && {GIT} add -A && {GIT} diff && rm -r store", 10),
+    "tar": ("mkdir copy && tar c src | tar x -C copy && rm -r copy", 30),
+    "copying": (COPYING, 30),
+    "grep": ("grep -rq 'no header says this' src; [ $? = 1 ]", 100),
+}
 AT_ONCE = 8
 SETTLE_SECONDS = 1  # the kernel may still be taking the last namespaces down
 
 
-def _file_work(bench: Bench) -> Figure:
-    workspace = bench.trees.checkout("work/src", 5_000).parent
-    work = ["/bin/sh", "-c", FILE_WORK]
+def _against_bare(bench: Bench, title: str, workspace: Path, script: str, rounds: int) -> Figure:
+    work = ["/bin/sh", "-c", script]
     inside = Command([bench.cordon, "run", "--", *work], workspace)
-    times = bench.compare({"inside": inside, "bare": Command(work, workspace)}, rounds=100, batch=1)
-    return growth("work on 5,000 files, against bare", times["inside"], times["bare"], 1.05)
+    times = bench.compare({"inside": inside, "bare": Command(work, workspace)}, rounds, batch=1)
+    return growth(f"{title}, against bare", times["inside"], times["bare"], 1.05)
+
+
+def _file_work(bench: Bench) -> Iterator[Figure]:
+    headers = bench.folder("headers") / "src"
+    source = "/usr/include/linux" if bench.quick else "/usr/include"
+    shutil.copytree(source, headers, ignore=_links)
+    count = sum(path.is_file() for path in headers.rglob("*"))
+    for name, (script, rounds) in REAL_WORK.items():
+        yield _against_bare(bench, f"{name} on {count:,} C headers", headers.parent, script, rounds)
+    empty = bench.trees.checkout("work/src", 5_000)
+    yield _against_bare(bench, "copying on 5,000 empty files", empty.parent, COPYING, rounds=100)
+
+
+def _links(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if Path(folder, name).is_symlink()]
 
 
 def _present(bench: Bench, workspace: Path) -> set[str]:
@@ -61,5 +84,5 @@ def _crowd(bench: Bench) -> Iterator[Figure]:
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    yield _file_work(bench)
+    yield from _file_work(bench)
     yield from _crowd(bench)
