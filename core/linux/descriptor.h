@@ -4,6 +4,7 @@
 #define CORDON_LINUX_DESCRIPTOR_H
 
 #include <linux/openat2.h>
+#include <stdbool.h>
 
 #include "libc.h"
 
@@ -28,6 +29,11 @@ static inline int open_exactly(int folder, const char *path, int flags)
                            .resolve = RESOLVE_NO_SYMLINKS};
 
     return (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
+}
+
+static inline bool is_same_file(const struct stat *one, const struct stat *other)
+{
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
 #endif

@@ -37,8 +37,7 @@ static void add_terminal(void)
 
     const char *terminal = name + strlen(prefix);
     struct stat named, given;
-    if (lstat(terminal, &named) == 0 && fstat(stream, &given) == 0 &&
-        named.st_dev == given.st_dev && named.st_ino == given.st_ino)
+    if (lstat(terminal, &named) == 0 && fstat(stream, &given) == 0 && is_same_file(&named, &given))
         add_device(terminal, "/dev/console");
 }
 

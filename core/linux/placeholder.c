@@ -46,7 +46,7 @@ static bool is_still_there(int parent, const char *name, int file, struct stat *
     struct stat named;
 
     return fstat(file, found) == 0 && fstatat(parent, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-           named.st_dev == found->st_dev && named.st_ino == found->st_ino;
+           is_same_file(&named, found);
 }
 
 static bool is_empty(int folder)

@@ -32,6 +32,22 @@ static char *append_number(char *end, const char *text, unsigned number)
     return end;
 }
 
+/* A folder that was handed in from outside lies on the host's mounts, which confine nothing. */
+static int open_in_view(int folder)
+{
+    char link[64], path[PATH_MAX] = "";
+    struct stat given, found;
+
+    append_number(link, "/proc/self/fd/", (unsigned)folder);
+    if (fstat(folder, &given) != 0 || readlink(link, path, sizeof(path) - 1) < 0)
+        return -1;
+
+    int again = open_exactly(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+    if (fstat(again, &found) != 0 || !is_same_file(&found, &given))
+        close_descriptor(&again);
+    return again;
+}
+
 /* Opens the folder of a path in the caller's memory, and finds the path's last part. */
 static int open_place(unsigned caller, int base, uint64_t address, place *found)
 {
@@ -61,7 +77,8 @@ static int open_place(unsigned caller, int base, uint64_t address, place *found)
     /* /proc/self/fd would mean init's own descriptors. */
     struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
                            .resolve = RESOLVE_NO_MAGICLINKS};
-    return (int)syscall(SYS_openat2, start, folder, &how, sizeof(how));
+    SCOPED int reached = (int)syscall(SYS_openat2, start, folder, &how, sizeof(how));
+    return open_in_view(reached);
 }
 
 /* Spells a call as renameat2 or linkat. */

@@ -29,8 +29,8 @@ static int open_same(const char *path, const struct stat *file, int flags)
 {
     struct stat found;
     int again = open_exactly(AT_FDCWD, path, access_of(flags) | O_NONBLOCK | O_NOCTTY);
-    if (again >= 0 && (fstat(again, &found) != 0 || found.st_dev != file->st_dev ||
-                       found.st_ino != file->st_ino || fcntl(again, F_SETFL, flags) != 0))
+    if (again >= 0 && (fstat(again, &found) != 0 || !is_same_file(&found, file) ||
+                       fcntl(again, F_SETFL, flags) != 0))
         close_descriptor(&again);
     return again;
 }

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 
 import pytest
 from conftest import (
@@ -19,6 +20,7 @@ from conftest import (
 # Linux 5.15, 6.1, 6.8, 6.12 and this machine's own.
 VERSIONS = [1, 2, 4, 6, None]
 NAME_CHANGES = ["mkdir('new', dir_fd=folder)", "unlink('file', dir_fd=folder)"]
+RENAME = "rename('file', 'new', src_dir_fd=folder, dst_dir_fd=folder)"
 ASK_VERSION = "import ctypes; print(ctypes.CDLL(None).syscall(444, 0, 0, 1))"
 
 
@@ -93,7 +95,7 @@ def test_an_outside_pipe_takes_no_writes(old):
         assert "Permission denied" in failure(old.sh("echo x > ../outside/pipe"))
 
 
-@pytest.mark.parametrize("call", NAME_CHANGES)
+@pytest.mark.parametrize("call", [*NAME_CHANGES, RENAME])
 def test_an_outside_folder_that_arrives_on_a_stream_keeps_its_names(old, call):
     (old.outside / "file").touch()
     code = f"""import os, socket
@@ -107,10 +109,26 @@ os.{call}
             socket.send_fds(ours, [b"x"], [folder])
         os.close(folder)
         result = old.cordon("run", "--", PYTHON, "-c", code, stdin=theirs)
-        assert "Permission denied" in failure(result)
+        # Init, where it renames for the command, meets the read-only mounts.
+        is_inits = call == RENAME and old.landlock == 1
+        assert ("Read-only" if is_inits else "Permission denied") in failure(result)
         assert names_in(old.outside) == ["file"]
         output(old.host(PYTHON, "-c", code, stdin=theirs))
     assert names_in(old.outside) != ["file"]
+
+
+def hand_in_outside(box, *listener):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    run = subprocess.Popen(listener, cwd=box.work, env=box.env, text=True, **pipes)
+    box.started.append(run)
+    assert run.stdout.readline() == "listening\n"
+    folder = os.open(box.outside, os.O_RDONLY)
+    with socket.socket(socket.AF_UNIX) as caller:
+        caller.connect(str(box.work / "socket"))
+        socket.send_fds(caller, [b"x"], [folder])
+    os.close(folder)
+    (box.work / "socket").unlink()
+    return finish(run)
 
 
 @pytest.mark.parametrize("call", NAME_CHANGES)
@@ -124,16 +142,11 @@ print("listening", flush=True)
 folder = socket.recv_fds(server.accept()[0], 1, 1)[1][0]
 os.{call}
 """)
-    run = box.start(f"{PYTHON} listen.py")
-    print(file=run.stdin, flush=True)
-    assert run.stdout.readline() == "listening\n"
-    folder = os.open(box.outside, os.O_RDONLY)
-    with socket.socket(socket.AF_UNIX) as caller:
-        caller.connect(str(box.work / "socket"))
-        socket.send_fds(caller, [b"x"], [folder])
-    os.close(folder)
-    assert "Permission denied" in failure(finish(run))
+    result = hand_in_outside(box, CORDON, "run", "--", PYTHON, "listen.py")
+    assert "Permission denied" in failure(result)
     assert names_in(box.outside) == ["file"]
+    output(hand_in_outside(box, PYTHON, "listen.py"))
+    assert names_in(box.outside) != ["file"]
 
 
 @pytest.mark.parametrize("network", ["off", "on"])
