@@ -4,7 +4,6 @@ project(cordon VERSION 0.1.0 LANGUAGES C CXX
 
 option(CORDON_TESTS "Build the unit tests and the conformance suite's programs" OFF)
 option(CORDON_WARNINGS_AS_ERRORS "Stop at any compiler warning" OFF)
-option(CORDON_MUSL "On Linux, link the command with musl if that works here" ON)
 option(CORDON_SANITIZE "Build with AddressSanitizer and UBSan, linked dynamically" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

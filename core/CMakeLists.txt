@@ -1,8 +1,6 @@
-# cordon_system is what the library shares with the helper program that it carries.
-add_library(cordon_system OBJECT arena.c error.c facts.c path.c)
-add_library(cordon_core OBJECT
-  cache.c doctor.c environment.c explain.c git.c gitconfig.c guards.c plan.c policy.c process.c
-  network.c resolve.c state.c tools.c trial.c "${CMAKE_CURRENT_BINARY_DIR}/carried.c")
+# cordon_system is what the library shares with the helper program that it embeds.
+add_library(cordon_system OBJECT)
+add_library(cordon_core OBJECT process.c "${CMAKE_CURRENT_BINARY_DIR}/embedded.c")
 
 target_include_directories(cordon_system PUBLIC . include)
 target_compile_definitions(cordon_system PUBLIC CORDON_VERSION="${PROJECT_VERSION}"
@@ -18,20 +16,22 @@ else()
   set(system_libraries pthread)
 endif()
 
-add_executable(cordon_helper helper/attempt.c helper/main.c)
+add_executable(cordon_helper helper/main.c selftest/child.c)
 target_link_libraries(cordon_helper PRIVATE cordon_system ${system_libraries})
 target_link_options(cordon_helper PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-s>)
 set_target_properties(cordon_helper PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-add_custom_command(OUTPUT carried.c
-  COMMAND "${CMAKE_COMMAND}" -DOUTPUT=carried.c "-DHELPER=$<TARGET_FILE:cordon_helper>"
-    "-DPYTHON=${python_support}" -P "${CMAKE_CURRENT_SOURCE_DIR}/carry.cmake"
-  DEPENDS cordon_helper carry.cmake ${python_support}
+add_custom_command(OUTPUT embedded.c
+  COMMAND "${CMAKE_COMMAND}" -DOUTPUT=embedded.c "-DHELPER=$<TARGET_FILE:cordon_helper>"
+    "-DPYTHON=${python_support}" -P "${CMAKE_CURRENT_SOURCE_DIR}/state/embed.cmake"
+  DEPENDS cordon_helper state/embed.cmake ${python_support}
   VERBATIM)
-add_custom_target(cordon_generated DEPENDS carried.c)
+add_custom_target(cordon_generated DEPENDS embedded.c)
 add_dependencies(cordon_core cordon_generated)
 
-add_subdirectory(proxy)
+foreach(folder IN ITEMS base policy git env state selftest proxy)
+  add_subdirectory(${folder})
+endforeach()
 if(WIN32)
   add_subdirectory(win)
 else()

@@ -2,7 +2,7 @@
 #ifndef CORDON_BACKEND_H
 #define CORDON_BACKEND_H
 
-#include "plan.h"
+#include "policy/policy.h"
 
 typedef struct backend_run backend_run;
 
@@ -25,14 +25,15 @@ void cordon_backend_describe(run_plan *plan);
 /* Tells a CORDON_FACT_CHECK for each thing about this machine that its user should know. */
 void cordon_backend_diagnose(run_plan *plan);
 /* Corrects a CORDON_FACT_VERDICT where a run on this system would differ from the plan. */
-void cordon_backend_amend(run_plan *plan, cordon_fact *verdict);
+void cordon_backend_explain(run_plan *plan, cordon_fact *verdict);
 /* Whether a program that ignores the proxy reaches the network all the same. */
 extern const bool cordon_network_is_advisory;
 
 /* As cordon_setup, cordon_traces and cordon_revoke, caches aside. `path` is canonical or NULL. */
 cordon_status cordon_backend_setup(run_plan *plan, cordon_error *error);
-cordon_status cordon_backend_traces(const char *state, const audience *hears, cordon_error *error);
-cordon_status cordon_backend_revoke(const char *state, const char *path, const audience *hears,
+cordon_status cordon_backend_status(const char *state, const fact_listener *listener,
                                     cordon_error *error);
+cordon_status cordon_backend_revoke(const char *state, const char *path,
+                                    const fact_listener *listener, cordon_error *error);
 
 #endif

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "backend.h"
-#include "error.h"
-#include "explain.h"
-#include "tools.h"
+#include "base/base.h"
+#include "policy/policy.h"
+#include "state/state.h"
 
 struct cordon_process {
     run_plan plan;

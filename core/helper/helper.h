@@ -2,7 +2,7 @@
 #ifndef CORDON_HELPER_H
 #define CORDON_HELPER_H
 
-#include "arena.h"
+#include "base/base.h"
 
 /* Tries what the trial asks about, from its workspace. `port` is a listener outside, or 0. */
 int helper_attempt(arena *memory, unsigned port);

@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "helper.h"
-#include "path.h"
-#include "system.h"
+#include "helper/helper.h"
+#include "base/base.h"
 
 enum { SSH_FAILURE = 255 };
 

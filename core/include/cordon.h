@@ -100,11 +100,32 @@ typedef enum cordon_topic {
     CORDON_FACT_WARNING    /* subject: a path; reason; remedy */
 } cordon_topic;
 
+/* A fact's `state`, for programs to compare. A setting's value has none. */
+typedef enum cordon_fact_state {
+    CORDON_NO_STATE,
+    CORDON_IS_WORKSPACE,
+    CORDON_IS_ROOT,
+    CORDON_IS_TEMP,
+    CORDON_IS_CACHE,
+    CORDON_IS_PLACEHOLDER,
+    CORDON_IS_WRITABLE,
+    CORDON_IS_PROTECTED,
+    CORDON_IS_READ_ONLY,
+    CORDON_IS_HIDDEN,
+    CORDON_IS_ENFORCED,
+    CORDON_IS_ADVISORY,
+    CORDON_IS_OFF,
+    CORDON_IS_HELD,
+    CORDON_IS_BROKEN,
+    CORDON_IS_NOTE
+} cordon_fact_state;
+
 typedef struct cordon_fact {
     cordon_topic topic;
     const char *subject, *state, *reason, *origin, *remedy; /* valid during the call only */
     uint64_t count;
     int64_t time; /* seconds since 1970 */
+    cordon_fact_state state_code;
 } cordon_fact;
 
 /* Called on the caller's thread, except that CORDON_FACT_REFUSED comes from the proxy's. */

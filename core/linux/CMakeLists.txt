@@ -1,11 +1,12 @@
-target_sources(cordon_system PRIVATE files.c system.c)
+target_sources(cordon_system PRIVATE os/files.c os/system.c)
 target_sources(cordon_core PRIVATE
-  channel.c command.c devices.c diagnose.c filter.c identity.c init.c journal.c landlock.c
-  placeholder.c program.c renames.c run.c streams.c terminal.c view.c)
+  host/diagnose.c host/journal.c host/spawn.c host/terminal.c
+  init/channel.c init/devices.c init/identity.c init/init.c init/landlock.c init/placeholder.c init/renames.c init/streams.c init/view.c
+  child/command.c child/filter.c child/program.c)
 
 find_path(SECCOMP_INCLUDE_DIR seccomp.h REQUIRED)
 find_library(SECCOMP_LIBRARY seccomp REQUIRED)
-add_executable(cordon_filter_generator filter_generator.c)
+add_executable(cordon_filter_generator child/filter_generator.c)
 target_compile_definitions(cordon_filter_generator PRIVATE _GNU_SOURCE)
 target_include_directories(cordon_filter_generator PRIVATE "${SECCOMP_INCLUDE_DIR}")
 target_link_libraries(cordon_filter_generator PRIVATE "${SECCOMP_LIBRARY}")

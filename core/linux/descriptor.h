@@ -6,7 +6,7 @@
 #include <linux/openat2.h>
 #include <stdbool.h>
 
-#include "libc.h"
+#include "linux/libc.h"
 
 /* Closes a descriptor unless it is -1, and leaves errno alone. */
 static inline void close_descriptor(int *descriptor)

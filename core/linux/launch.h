@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include "plan.h"
+#include "policy/policy.h"
 
 /* Where init keeps its descriptors, after the three streams. */
 enum { SLOT_CHANNEL = 3, SLOT_HOST, SLOT_TERMINAL, SLOT_COUNT };

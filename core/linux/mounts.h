@@ -7,8 +7,8 @@
 #include <linux/mount.h>
 #endif
 
-#include "descriptor.h"
-#include "launch.h"
+#include "linux/descriptor.h"
+#include "linux/launch.h"
 
 /* Each of these covers the mounts below as well. `path` is for the error. */
 

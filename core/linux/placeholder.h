@@ -9,7 +9,7 @@
 
 #include <sys/stat.h>
 
-#include "plan.h"
+#include "policy/policy.h"
 
 bool cordon_is_placeholder(const struct stat *found);
 

@@ -5,7 +5,7 @@
 #ifndef CORDON_LINUX_TERMINAL_H
 #define CORDON_LINUX_TERMINAL_H
 
-#include "launch.h"
+#include "linux/launch.h"
 
 typedef struct terminal {
     int device;     /* the controlling terminal, or -1 */

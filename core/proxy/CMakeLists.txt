@@ -1,3 +1,4 @@
-target_sources(cordon_system PRIVATE socket.c)
+target_sources(cordon_system PRIVATE
+  socket.c)
 target_sources(cordon_core PRIVATE
-  host.c http.c lookup.c proxy.c relay.c serve.c span.c thread.c upstream.c)
+  host.c http.c lookup.c proxy.c relay.c serve.c upstream.c)

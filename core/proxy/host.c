@@ -1,11 +1,11 @@
-#include "native.h"
+#include "proxy/native.h"
 
-#include "host.h"
+#include "proxy/host.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "error.h"
+#include "base/base.h"
 
 enum { LONGEST_LABEL = 63, HIGHEST_PORT = 65535, IPV4_BITS = IPV4_OFFSET * 8 };
 

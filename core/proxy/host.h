@@ -2,8 +2,8 @@
 #ifndef CORDON_HOST_H
 #define CORDON_HOST_H
 
-#include "socket.h"
-#include "span.h"
+#include "proxy/socket.h"
+#include "base/base.h"
 
 enum { LONGEST_HOST_NAME = 253 };
 

@@ -1,4 +1,4 @@
-#include "http.h"
+#include "proxy/http.h"
 
 #include <string.h>
 

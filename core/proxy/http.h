@@ -5,7 +5,7 @@
 #ifndef CORDON_HTTP_H
 #define CORDON_HTTP_H
 
-#include "host.h"
+#include "proxy/host.h"
 
 enum { LONGEST_HEAD = 64 * 1024 };
 

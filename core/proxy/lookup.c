@@ -1,11 +1,11 @@
-#include "native.h"
+#include "proxy/native.h"
 
-#include "lookup.h"
+#include "proxy/lookup.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "thread.h"
+#include "base/base.h"
 
 #ifdef __GLIBC__
 #include <nss.h>

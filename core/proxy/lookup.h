@@ -2,7 +2,7 @@
 #ifndef CORDON_LOOKUP_H
 #define CORDON_LOOKUP_H
 
-#include "host.h"
+#include "proxy/host.h"
 
 typedef struct address_list {
     ip_address items[16];

@@ -1,10 +1,10 @@
 /* The proxy's life: one thread accepts, and each client gets a thread that one bell can stop. */
-#include "proxy.h"
+#include "proxy/proxy.h"
 
 #include <stdlib.h>
 
-#include "error.h"
-#include "serve.h"
+#include "base/base.h"
+#include "proxy/serve.h"
 
 enum {
     MOST_CLIENTS = 400, /* two descriptors each, within the usual limit of 1024 */

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_H
 #define CORDON_PROXY_H
 
-#include "plan.h"
+#include "policy/policy.h"
 
 typedef struct proxy proxy;
 

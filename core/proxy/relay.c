@@ -1,6 +1,6 @@
-#include "native.h"
+#include "proxy/native.h"
 
-#include "relay.h"
+#include "proxy/relay.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CORDON_RELAY_H
 #define CORDON_RELAY_H
 
-#include "http.h"
+#include "proxy/http.h"
 
 enum { FLOW_SIZE = 256 * 1024, FLOW_BUFFER_SIZE = FLOW_SIZE + sizeof(CLOSING_FIELD) };
 

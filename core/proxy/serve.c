@@ -1,11 +1,11 @@
-#include "serve.h"
+#include "proxy/serve.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend.h"
-#include "lookup.h"
-#include "relay.h"
+#include "proxy/lookup.h"
+#include "proxy/relay.h"
 
 /* An address that swallows packets must not hold up the next one for long. */
 enum { CONNECT_MS = 30 * 1000, CONNECT_BEFORE_NEXT_MS = 3000 };
@@ -48,7 +48,7 @@ static void tell_once(proxy_service *service, cordon_fact refusal)
                                     .reason = "there are too many to name"};
         const char *subject = cordon_format(&service->memory, "%s", refusal.subject);
         LIST_PUSH(&service->memory, *told, subject);
-        cordon_tell(&service->plan->hears, refusal);
+        cordon_notify(&service->plan->listener, refusal);
     }
     cordon_unlock(&service->lock);
 }

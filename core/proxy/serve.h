@@ -2,8 +2,8 @@
 #ifndef CORDON_SERVE_H
 #define CORDON_SERVE_H
 
-#include "thread.h"
-#include "upstream.h"
+#include "base/base.h"
+#include "proxy/upstream.h"
 
 enum { MOST_REFUSALS_TOLD = 100 };
 

@@ -1,10 +1,10 @@
-#include "native.h"
+#include "proxy/native.h"
 
-#include "socket.h"
+#include "proxy/socket.h"
 
 #include <string.h>
 
-#include "error.h"
+#include "base/base.h"
 
 static const unsigned char loopback[] = {127, 0, 0, 1};
 
@@ -138,11 +138,6 @@ static int await_any(const watch watches[3], int milliseconds, bool *first_is_re
     return ready;
 }
 
-int64_t cordon_clock(void)
-{
-    return (int64_t)GetTickCount64();
-}
-
 #else
 
 #include <fcntl.h>
@@ -198,14 +193,6 @@ static int await_any(const watch watches[3], int milliseconds, bool *first_is_re
     while (ready < 0 && errno == EINTR);
     *first_is_readable = polled[0].revents != 0;
     return ready;
-}
-
-int64_t cordon_clock(void)
-{
-    struct timespec now;
-
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 #endif

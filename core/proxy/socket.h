@@ -5,7 +5,7 @@
 #ifndef CORDON_SOCKET_H
 #define CORDON_SOCKET_H
 
-#include "proxy.h"
+#include "proxy/proxy.h"
 
 enum { NO_SOCKET = -1, FOREVER = -1 };
 
@@ -31,8 +31,6 @@ typedef struct watch {
 bool cordon_await(intptr_t bell, watch first, watch second, int milliseconds);
 bool cordon_await_one(intptr_t bell, watch only, int milliseconds);
 bool cordon_has_rung(intptr_t bell, int milliseconds);
-/* Milliseconds on a clock that never goes back. */
-int64_t cordon_clock(void);
 
 bool cordon_never_block(intptr_t socket);
 intptr_t cordon_accept(intptr_t listener);

@@ -1,8 +1,8 @@
-#include "upstream.h"
+#include "proxy/upstream.h"
 
 #include <string.h>
 
-#include "environment.h"
+#include "env/env.h"
 
 /* The value of NAME in any case. As in curl, the lower-case name wins. NULL if unset or empty. */
 static const char *value_of(const char *const *inherited, const char *lower)

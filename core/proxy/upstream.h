@@ -2,7 +2,7 @@
 #ifndef CORDON_UPSTREAM_H
 #define CORDON_UPSTREAM_H
 
-#include "host.h"
+#include "proxy/host.h"
 
 typedef struct upstream {
     const char *variable; /* the one that names it; NULL if none does */

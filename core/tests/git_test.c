@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "facts.h"
-#include "gitconfig.h"
+#include "git/git.h"
 #include "suites.h"
 
 static const char *only_path(const char *text)
@@ -33,7 +33,7 @@ START_TEST(any_text_is_read_to_its_end)
         const char *text = "";
 
         for (int i = 0; i < 12; i++) {
-            state = cordon_digest(state, &i, sizeof(i));
+            state = cordon_hash(state, &i, sizeof(i));
             text =
                 cordon_format(&test_memory, "%s%s", text, pieces[(state >> 33) % COUNT_OF(pieces)]);
         }

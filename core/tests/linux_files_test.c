@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "suites.h"
-#include "system.h"
+#include "base/base.h"
 
 START_TEST(absolute_paths_keep_only_what_the_disk_must_decide)
 {

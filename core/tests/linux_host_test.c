@@ -9,7 +9,7 @@
 
 #include "cordon.h"
 #include "suites.h"
-#include "system.h"
+#include "base/base.h"
 
 enum { THREADS = 8, RUNS_EACH = 10 };
 
@@ -115,12 +115,12 @@ static void *start_and_leave(void *running)
 
 START_TEST(a_run_outlives_the_thread_that_started_it)
 {
-    pthread_t thread;
+    pthread_t spawner;
     session running;
 
     make_policy();
-    ck_assert_int_eq(pthread_create(&thread, NULL, start_and_leave, &running), 0);
-    pthread_join(thread, NULL);
+    ck_assert_int_eq(pthread_create(&spawner, NULL, start_and_leave, &running), 0);
+    pthread_join(spawner, NULL);
     ck_assert_int_eq(write(running.input, "x", 1), 1);
     ck_assert_int_eq(next_byte(running), 'x');
     ck_assert_uint_eq(finish(running), 7);

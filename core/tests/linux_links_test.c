@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "facts.h"
-#include "resolve.h"
+#include "base/base.h"
 #include "suites.h"
 
 static void link_at(const char *name, const char *target)

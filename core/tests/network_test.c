@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "environment.h"
+#include "env/env.h"
 #include "suites.h"
-#include "tools.h"
+#include "state/state.h"
 
 #define PROXY "http://127.0.0.1:7"
 

@@ -1,8 +1,7 @@
 #include "facts.h"
-#include "path.h"
-#include "policy.h"
+#include "base/base.h"
+#include "policy/policy.h"
 #include "suites.h"
-#include "system.h"
 
 START_TEST(only_the_roots_are_writable)
 {

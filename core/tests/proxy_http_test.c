@@ -67,7 +67,7 @@ END_TEST
 
 static size_t random_below(uint64_t *seed, size_t limit)
 {
-    *seed = cordon_digest(*seed, "next", 4);
+    *seed = cordon_hash(*seed, "next", 4);
     return (size_t)(*seed >> 33) % limit;
 }
 

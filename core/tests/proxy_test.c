@@ -31,7 +31,7 @@ static void open_server(void)
     cordon_error error;
 
     memset(&stage, 0, sizeof(stage));
-    stage.plan.hears.listener = hear;
+    stage.plan.listener.callback = hear;
     ck_assert(!cordon_listen_on_loopback(&stage.server, &stage.server_port, &error));
 }
 

@@ -2,9 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "path.h"
+#include "base/base.h"
 #include "suites.h"
-#include "system.h"
 
 #ifdef _WIN32
 #define setenv(name, value, replace) _putenv_s(name, value)

@@ -5,7 +5,7 @@
 #include <check.h>
 
 #include "all_suites.h"
-#include "arena.h"
+#include "base/base.h"
 
 #define SUITE(name) Suite *name##_suite(void);
 ALL_SUITES

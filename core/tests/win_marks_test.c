@@ -1,5 +1,5 @@
 /* Properties of marking, over random descriptors and anchors, with no file involved. */
-#include "win/entries.h"
+#include "win/acl/entries.h"
 
 #include "suites.h"
 
@@ -8,7 +8,7 @@ static uint64_t seed;
 
 static unsigned pick(unsigned count)
 {
-    seed = cordon_digest(seed, &count, sizeof(count));
+    seed = cordon_hash(seed, &count, sizeof(count));
     return (unsigned)(seed >> 33) % count;
 }
 

@@ -1,4 +1,4 @@
-#include "win/command.h"
+#include "win/process/command.h"
 
 #include <shellapi.h>
 #include <string.h>
@@ -15,7 +15,7 @@ START_TEST(arguments_survive_the_real_decoder)
         int count = 0;
 
         for (int i = 0; i < 12; i++) {
-            state = cordon_digest(state, &i, sizeof(i));
+            state = cordon_hash(state, &i, sizeof(i));
             arguments[i % 3] = cordon_format(&test_memory, "%s%s", arguments[i % 3],
                                              pieces[(state >> 33) % COUNT_OF(pieces)]);
         }

@@ -1,6 +1,3 @@
 add_executable(cordon-launcher-tests main.c config_test.c options_test.c wording_test.c)
 target_link_libraries(cordon-launcher-tests PRIVATE cordon_launcher Check::check)
-if(NOT WIN32)
-  target_sources(cordon-launcher-tests PRIVATE first_heap_test.c ../linux/first_heap.c)
-endif()
 add_test(NAME launcher COMMAND cordon-launcher-tests)

@@ -7,9 +7,6 @@ int main(void)
     Suite *suite = suite_create("launcher");
 
     suite_add_tcase(suite, config_cases());
-#ifdef __linux__
-    suite_add_tcase(suite, first_heap_cases());
-#endif
     suite_add_tcase(suite, options_cases());
     suite_add_tcase(suite, wording_cases());
 

@@ -9,7 +9,6 @@
 #define ASSERT_HOLDS(text, part) ck_assert_msg(strstr(text, part), "no '%s' in '%s'", part, text)
 
 TCase *config_cases(void);
-TCase *first_heap_cases(void);
 TCase *options_cases(void);
 TCase *wording_cases(void);
 

@@ -1,0 +1,260 @@
+/* What every other folder builds on. The launcher links it too. */
+#ifndef CORDON_BASE_H
+#define CORDON_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "cordon.h"
+
+/*
+ * Memory that is freed all at once. Failure is sticky: from then on every string is "" and every
+ * list stays as it is, so a caller checks `failed` once, before it acts on what it built.
+ */
+
+#if defined(__MINGW32__)
+#define PRINTF_LIKE(index) __attribute__((format(__MINGW_PRINTF_FORMAT, index, (index) + 1)))
+#include <stdio.h>
+#elif defined(__GNUC__)
+#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+#else
+#define PRINTF_LIKE(index)
+#endif
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+typedef struct arena {
+    struct arena_block *blocks;
+    bool failed;
+} arena;
+
+/* Zeroed memory, or NULL. */
+void *cordon_alloc(arena *memory, size_t size);
+const char *cordon_copy(arena *memory, const char *text, size_t length);
+/* The two texts with `joint` between them, unless that is NUL. Much quicker than a format. */
+const char *cordon_join(arena *memory, const char *left, char joint, const char *right);
+const char *cordon_format(arena *memory, const char *format, ...) PRINTF_LIKE(2);
+void cordon_arena_free(arena *memory);
+
+#define LIST(type)                                                                                 \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+typedef LIST(const char *) text_list;
+
+/* `items` is the address of a list's pointer. */
+bool cordon_list_grow(arena *memory, void *items, size_t count, size_t *capacity, size_t size);
+
+/* Lists always keep one zeroed item past their end, so a list of pointers ends with NULL. */
+#define LIST_PUSH(memory, list, item)                                                              \
+    (cordon_list_grow(memory, &(list).items, (list).count, &(list).capacity,                       \
+                      sizeof(*(list).items))                                                       \
+         ? (void)((list).items[(list).count++] = (item))                                           \
+         : (void)0)
+
+/* A 64-bit digest for naming things, continued from `seed`. It resists accidents, not attacks. */
+uint64_t cordon_hash(uint64_t seed, const void *bytes, size_t size);
+
+/* Filling in a cordon_error. Each function returns the status that it stored. */
+
+cordon_status cordon_fail(cordon_error *error, cordon_status status, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* "cannot STEP OBJECT: REASON", from errno or GetLastError(). Call it before any cleanup. */
+cordon_status cordon_fail_os(cordon_error *error, const char *step, const char *object);
+cordon_status cordon_fail_code(cordon_error *error, unsigned long code, const char *step,
+                               const char *object);
+
+/* Puts "CONTEXT: " before the message that is there. */
+cordon_status cordon_fail_within(cordon_error *error, const char *context);
+
+/* CORDON_OK unless the arena ran out of memory. */
+cordon_status cordon_check_memory(const arena *memory, cordon_error *error);
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        cordon_status tried = (call);                                                              \
+        if (tried != CORDON_OK)                                                                    \
+            return tried;                                                                          \
+    } while (0)
+
+/* Arithmetic on absolute paths in the system's own spelling. Nothing here touches a file. */
+
+/* Compares as the system compares names, up to `length` bytes. */
+int cordon_compare_names(const char *left, const char *right, size_t length);
+bool cordon_same_name(const char *left, const char *right);
+/* Whether `path` is `folder` or lies below it. */
+bool cordon_path_within(const char *path, const char *folder);
+const char *cordon_path_join(arena *memory, const char *folder, const char *name);
+/* A drive or file-system root is its own parent. */
+const char *cordon_path_parent(arena *memory, const char *path);
+const char *cordon_path_name(const char *path);
+/* What follows `folder` in a path within it, without a leading separator. */
+const char *cordon_path_below(const char *path, const char *folder);
+/* An order in which all that lies within a folder comes straight after it. */
+int cordon_path_order(const char *left, const char *right);
+
+/* Reading text that has no NUL at its end, the same in every locale. */
+
+typedef struct span {
+    const char *text;
+    size_t size;
+} span;
+
+/* For "%.*s". */
+#define SPAN_ARGUMENTS(piece) (int)(piece).size, (piece).text
+
+span cordon_span(const char *text);
+/* Takes from `rest` all before the first of `stops`, and drops that one character. */
+span cordon_span_take(span *rest, const char *stops);
+/* Whether it holds nothing but ASCII letters, digits and `others`. */
+bool cordon_span_is_word(span piece, const char *others);
+char cordon_lower(char letter);
+/* These two ignore the case of ASCII letters. `lower` is in lower case. */
+bool cordon_span_is(span piece, const char *lower);
+bool cordon_span_skip(span *rest, const char *lower);
+/* Digits only, and no more than fit. */
+bool cordon_span_number(span digits, uint64_t *number);
+/* The value of a hexadecimal digit, or -1. */
+int cordon_hex_digit(char digit);
+
+/* Threads that take none of the host program's signals. */
+
+/* `handle` and a lock are a HANDLE and an SRWLOCK on Windows. A zeroed lock is ready for use. */
+#ifdef _WIN32
+typedef void *thread_handle;
+typedef void *thread_lock;
+#else
+#include <pthread.h>
+typedef pthread_t thread_handle;
+typedef pthread_mutex_t thread_lock;
+#endif
+
+/* It must stay where it is until `work` has begun. */
+typedef struct thread {
+    void (*work)(void *argument);
+    void *argument;
+    thread_handle handle;
+} thread;
+
+/* On failure the reason is in cordon_os_code(). */
+bool cordon_thread_start(thread *started, void (*work)(void *), void *argument);
+void cordon_thread_join(thread *running);
+/* Lets the thread end by itself. */
+void cordon_thread_abandon(thread *running);
+
+void cordon_lock(thread_lock *lock);
+void cordon_unlock(thread_lock *lock);
+
+/* The function that receives facts, if there is one. */
+typedef struct fact_listener {
+    cordon_listener *callback;
+    void *context;
+} fact_listener;
+
+/* Passes a fact on, with `state` spelled from `state_code` and "" for each text left NULL. */
+void cordon_notify(const fact_listener *listener, cordon_fact fact);
+
+/*
+ * What the portable code asks of the operating system: win/ and linux/ each answer it.
+ * A function that returns false or NULL leaves its reason in cordon_os_code().
+ */
+
+typedef struct system_traits {
+    char separator;             /* between the parts of a path */
+    char list_separator;        /* between the folders of PATH */
+    bool ignores_case;          /* in the names of files and of variables */
+    const char *program_suffix; /* ".exe" or "" */
+} system_traits;
+
+extern const system_traits cordon_system;
+
+unsigned long cordon_os_code(void);
+void cordon_os_message(unsigned long code, char *buffer, size_t size);
+/* Such as "Windows 10.0.26100.4061". */
+const char *cordon_os_build(arena *memory);
+bool cordon_random(void *bytes, size_t size);
+void cordon_sleep(unsigned milliseconds);
+/* Milliseconds on a clock that never goes back. */
+int64_t cordon_clock(void);
+
+/* The caller's NAME=VALUE entries, ended by NULL. */
+const char *const *cordon_own_environment(arena *memory);
+/* NULL if unset or empty. */
+const char *cordon_own_variable(arena *memory, const char *name);
+const char *cordon_own_program(arena *memory);
+const char *cordon_user_folder(arena *memory);
+/* Where state lives without CORDON_HOME. */
+const char *cordon_default_state_folder(arena *memory);
+
+/* Paths */
+
+/* `path` taken from the absolute `folder` (NULL: the current one). Touches no file. */
+const char *cordon_absolute(arena *memory, const char *folder, const char *path);
+/* The length of "/" or "C:\" at the start of an absolute path; 0 for a share or a device. */
+size_t cordon_local_prefix(const char *path);
+/* The one true name of an existing path, with links followed. */
+const char *cordon_canonical(arena *memory, const char *path);
+/* Whether a canonical path belongs to the system, and so cannot be a root. */
+bool cordon_is_system_folder(arena *memory, const char *path);
+
+/* Files. None of these follows a link in the last part of the path. */
+
+typedef enum file_kind {
+    FILE_IS_UNKNOWN, /* the system would not say */
+    FILE_IS_MISSING, /* also below something that is no folder */
+    FILE_IS_FOLDER,
+    FILE_IS_LINK,
+    FILE_IS_OTHER
+} file_kind;
+
+file_kind cordon_file_kind(const char *path);
+/* The link's text, which may be relative. */
+const char *cordon_link_target(arena *memory, const char *path);
+/* Seconds since 1970, or 0. */
+int64_t cordon_file_time(const char *path);
+/* -1 unless it is a regular file. */
+int64_t cordon_file_size(const char *path);
+/* At most `limit` bytes of a regular file, and a NUL. Never waits for a pipe or a device. */
+const char *cordon_read_file(arena *memory, const char *path, size_t limit, size_t *size);
+
+enum { WRITE_PROGRAM = 1, WRITE_DURABLY = 2 };
+/* Readers see the old file or the whole new one. */
+bool cordon_replace_file(const char *path, const void *bytes, size_t size, int flags);
+/* Creates or opens the file where it is, and adds one byte. */
+bool cordon_append_byte(const char *path);
+/* Adds the names in a folder, except "." and "..", stopping at `limit`. */
+bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names);
+/* With its parents, for the user alone. True if it exists already. */
+bool cordon_make_folders(const char *path);
+/* Fails if `to` is a folder that holds anything. */
+bool cordon_rename(const char *from, const char *to);
+/* Removes a file, a link or a whole tree that a sandboxed command made. True if it is missing. */
+bool cordon_remove(const char *path);
+
+/* Starts this program with a pipe for its output, and leaves it running. True once a byte comes. */
+bool cordon_start_piped_self(const char *argument);
+
+/* From a path as it was spelled to the one place that it means. */
+
+typedef struct resolved_path {
+    const char *path;     /* canonical as far as it exists; a share or a device stays as spelled */
+    file_kind kind;       /* never a link, unless it is one that loops or cannot be read */
+    const char *obstacle; /* the file, if any, that stands where a parent folder should */
+    text_list links;      /* each link passed on the way */
+} resolved_path;
+
+/*
+ * Follows an absolute path part by part, opening no file and asking nothing of a share, so it is
+ * safe on untrusted text. `known` is NULL or a canonical folder, which saves looking at its parts.
+ */
+resolved_path cordon_resolve(arena *memory, const char *path, const char *known);
+
+/* The same for the user's own text: `~` is the home folder, and it may be relative to `folder`. */
+cordon_status cordon_resolve_given(arena *memory, const char *text, const char *folder,
+                                   resolved_path *resolved, cordon_error *error);
+
+#endif

@@ -1,0 +1,75 @@
+#include "base/base.h"
+
+#include <string.h>
+
+/* Canonical paths have the disk's own letter case, so folding ASCII covers the names we add. */
+static int rank(char letter)
+{
+    if (letter == cordon_system.separator)
+        return 1;
+    if (cordon_system.ignores_case && letter >= 'a' && letter <= 'z')
+        return letter - 'a' + 'A' + 1;
+    return letter ? (unsigned char)letter + 1 : 0;
+}
+
+int cordon_compare_names(const char *left, const char *right, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        int difference = rank(left[i]) - rank(right[i]);
+
+        if (difference || !left[i])
+            return difference;
+    }
+    return 0;
+}
+
+int cordon_path_order(const char *left, const char *right)
+{
+    return cordon_compare_names(left, right, SIZE_MAX);
+}
+
+bool cordon_same_name(const char *left, const char *right)
+{
+    return cordon_path_order(left, right) == 0;
+}
+
+static bool ends_with_separator(const char *path)
+{
+    return *path && path[strlen(path) - 1] == cordon_system.separator;
+}
+
+bool cordon_path_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+
+    if (cordon_compare_names(path, folder, length) != 0)
+        return false;
+    return !path[length] || path[length] == cordon_system.separator || ends_with_separator(folder);
+}
+
+const char *cordon_path_join(arena *memory, const char *folder, const char *name)
+{
+    bool needs_separator = *name && !ends_with_separator(folder);
+
+    return cordon_join(memory, folder, needs_separator ? cordon_system.separator : '\0', name);
+}
+
+const char *cordon_path_name(const char *path)
+{
+    const char *last = strrchr(path, cordon_system.separator);
+
+    return last ? last + 1 : path;
+}
+
+const char *cordon_path_parent(arena *memory, const char *path)
+{
+    size_t length = (size_t)(cordon_path_name(path) - path);
+
+    return cordon_copy(memory, path, length > cordon_local_prefix(path) ? length - 1 : length);
+}
+
+const char *cordon_path_below(const char *path, const char *folder)
+{
+    path += strlen(folder);
+    return *path == cordon_system.separator ? path + 1 : path;
+}

@@ -1,0 +1,2 @@
+target_sources(cordon_core PRIVATE
+  config.c repository.c)

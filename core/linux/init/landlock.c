@@ -1,0 +1,86 @@
+/* Landlock closes what read-only mounts leave open: outside pipes, sockets and signals. */
+#include <linux/landlock.h>
+
+#include "linux/descriptor.h"
+#include "linux/launch.h"
+
+/* Newer than the headers of the systems that build Cordon. */
+#define ACCESS_REFER (1ULL << 13)
+#define ACCESS_OUTSIDE_SOCKETS (1ULL << 16)
+#define SCOPE_ABSTRACT_SOCKETS (1ULL << 0)
+#define SCOPE_SIGNALS (1ULL << 1)
+
+/*
+ * The mounts deny most of these too, but not in a folder that arrives over a socket. Truncation is
+ * left to the mounts: handling it would slow every open, even for reading.
+ */
+#define ACCESS_CHANGES                                                                             \
+    (LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_REMOVE_DIR |                               \
+     LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_DIR | \
+     LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO |   \
+     LANDLOCK_ACCESS_FS_MAKE_BLOCK | LANDLOCK_ACCESS_FS_MAKE_SYM)
+
+int cordon_landlock_version(void)
+{
+    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+
+    return version < 0 ? 0 : (int)version;
+}
+
+static long allow(int rules, int place, uint64_t access)
+{
+    struct landlock_path_beneath_attr rule = {.allowed_access = access, .parent_fd = place};
+
+    return syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+}
+
+static void allow_folder(int rules, const char *path, uint64_t access)
+{
+    SCOPED int folder = cordon_must(open_exactly(AT_FDCWD, path, O_PATH), "open", path);
+
+    cordon_must(allow(rules, folder, access), "allow writing in", path);
+}
+
+/*
+ * A rule keeps its file in memory until the kernel tidies up after the run, in the background. So
+ * removing a placeholder does not wait for the disk. The root's own rule grants this right already.
+ */
+static void retain_placeholders(int rules, const run_plan *plan)
+{
+    for (size_t i = 0; i < plan->restricted.count; i++) {
+        const restricted_path *guard = &plan->restricted.items[i];
+
+        if (guard->root && guard->found == FILE_IS_MISSING) {
+            SCOPED int folder = open_exactly(AT_FDCWD, guard->path, O_PATH | O_DIRECTORY);
+
+            (void)allow(rules, folder, LANDLOCK_ACCESS_FS_WRITE_FILE);
+        }
+    }
+}
+
+int cordon_landlock_rules(const launch *start)
+{
+    uint64_t changes = ACCESS_CHANGES | (start->landlock >= LANDLOCK_RENAMES ? ACCESS_REFER : 0);
+    struct {
+        uint64_t files, network, scopes;
+    } handled = {
+        .files = changes | (start->landlock >= LANDLOCK_SOCKETS ? ACCESS_OUTSIDE_SOCKETS : 0),
+        .scopes = start->landlock >= LANDLOCK_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0};
+    int rules = cordon_must(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0),
+                            "create", "the Landlock rules");
+
+    allow_folder(rules, "/dev", changes);
+    allow_folder(rules, "/proc", LANDLOCK_ACCESS_FS_WRITE_FILE);
+    for (size_t i = 0; i < start->trees.count; i++) {
+        const carried_tree *tree = &start->trees.items[i];
+
+        if (tree->writable)
+            cordon_must(allow(rules, tree->mount, changes), "allow writing in", tree->path);
+    }
+    retain_placeholders(rules, start->plan);
+    /* For `> /dev/stdout`. A pipe or a socket takes no rule and needs none. */
+    for (int stream = 0; stream < SLOT_CHANNEL; stream++)
+        if (access_of(fcntl(stream, F_GETFL)) != O_RDONLY)
+            (void)allow(rules, stream, LANDLOCK_ACCESS_FS_WRITE_FILE);
+    return rules;
+}

@@ -1,0 +1,184 @@
+#include "policy/policy.h"
+
+#include <string.h>
+
+#include "backend.h"
+#include "base/base.h"
+
+static void describe_guards(const run_plan *plan, const restricted_list *guards)
+{
+    for (size_t i = 0; i < guards->count; i++) {
+        const restricted_path *guard = &guards->items[i];
+        bool hidden = guard->kind == HIDE_THIS_RUN;
+
+        /* A link outside the roots is as read-only as all that is there. */
+        if (guard->root || guard->found != FILE_IS_LINK)
+            cordon_notify(&plan->listener, (cordon_fact){.topic = hidden ? CORDON_FACT_HIDDEN
+                                                                         : CORDON_FACT_PROTECTED,
+                                                         .subject = guard->path,
+                                                         .reason = guard->rule,
+                                                         .origin = guard->origin});
+    }
+}
+
+static void tell_value(const run_plan *plan, cordon_topic topic, const char *subject,
+                       const char *state, const char *origin)
+{
+    cordon_notify(
+        &plan->listener,
+        (cordon_fact){.topic = topic, .subject = subject, .state = state, .origin = origin});
+}
+
+static void tell_writable(const run_plan *plan, const char *path, cordon_fact_state kind,
+                          const char *origin)
+{
+    cordon_notify(&plan->listener, (cordon_fact){.topic = CORDON_FACT_WRITABLE,
+                                                 .subject = path,
+                                                 .state_code = kind,
+                                                 .origin = origin});
+}
+
+void cordon_describe(run_plan *plan, const cordon_policy *policy)
+{
+    static const cordon_setting scalars[] = {CORDON_MODE,    CORDON_NETWORK,      CORDON_ISOLATION,
+                                             CORDON_TIMEOUT, CORDON_KEEP_MINUTES, CORDON_CONFIG};
+    const value_list *hosts = &policy->values[CORDON_ALLOW_HOST];
+
+    if (!plan->listener.callback)
+        return;
+    tell_value(plan, CORDON_FACT_SETTING, "workspace", plan->workspace,
+               cordon_policy_get(policy, CORDON_WORKSPACE).origin);
+    for (size_t i = 0; i < COUNT_OF(scalars); i++) {
+        setting_value value = cordon_policy_get(policy, scalars[i]);
+
+        if (value.text)
+            tell_value(plan, CORDON_FACT_SETTING, cordon_setting_name(scalars[i]), value.text,
+                       value.origin);
+    }
+    for (size_t i = 0; i < plan->roots.count; i++)
+        tell_writable(plan, plan->roots.items[i].path, i ? CORDON_IS_ROOT : CORDON_IS_WORKSPACE,
+                      plan->roots.items[i].origin);
+    tell_writable(plan, "a private folder for each run", CORDON_IS_TEMP, "default");
+    if (plan->cache)
+        tell_writable(plan, plan->cache, CORDON_IS_CACHE, "default");
+    describe_guards(plan, &plan->restricted);
+    describe_guards(plan, &plan->redundant);
+    for (size_t i = 0; i < hosts->count; i++)
+        tell_value(plan, CORDON_FACT_HOST, hosts->items[i].text, NULL, hosts->items[i].origin);
+    cordon_backend_describe(plan);
+}
+
+/* The strongest of the guards that hold `path`, or `found` if none is stronger. */
+static const restricted_path *guard_over(const restricted_list *guards, const char *path,
+                                         const restricted_path *found)
+{
+    for (size_t i = 0; i < guards->count; i++) {
+        const restricted_path *guard = &guards->items[i];
+
+        if (cordon_path_within(path, guard->path) && (!found || guard->kind > found->kind))
+            found = guard;
+    }
+    return found;
+}
+
+static void judge_guarded(arena *memory, const restricted_path *guard, cordon_fact *verdict)
+{
+    bool hidden = guard->kind == HIDE_THIS_RUN;
+
+    verdict->state_code = hidden ? CORDON_IS_HIDDEN : CORDON_IS_PROTECTED;
+    verdict->reason = cordon_format(memory, "%s: %s", guard->path, guard->rule);
+    verdict->origin = guard->origin;
+    if (guard->kind == PROTECT_ALWAYS)
+        verdict->remedy = "no option opens it; change it outside the sandbox";
+    else
+        verdict->remedy =
+            cordon_format(memory, "leave out %s %s", hidden ? "--hide" : "--protect", guard->path);
+}
+
+static void judge_writable(run_plan *plan, const plan_root *root, const char *path,
+                           cordon_fact *verdict)
+{
+    bool pinned = cordon_same_name(path, root->path);
+
+    for (size_t i = 0; i < plan->restricted.count; i++)
+        pinned |= cordon_path_within(plan->restricted.items[i].path, path);
+    verdict->state_code = CORDON_IS_WRITABLE;
+    verdict->reason =
+        cordon_format(&plan->memory, "inside the root %s%s", root->path,
+                      pinned ? ", but it holds protected paths and cannot be renamed" : "");
+    verdict->origin = root->origin;
+    verdict->remedy = cordon_format(&plan->memory, "--protect %s", path);
+}
+
+static void judge_outside(run_plan *plan, const cordon_policy *policy, resolved_path place,
+                          cordon_fact *verdict)
+{
+    arena *memory = &plan->memory;
+    const char *folder = place.path;
+
+    verdict->state_code = CORDON_IS_READ_ONLY;
+    if (!plan->roots.count) {
+        verdict->reason = "nothing is writable in a read-only run";
+        verdict->origin = cordon_policy_get(policy, CORDON_MODE).origin;
+        verdict->remedy = "leave out --read-only";
+        return;
+    }
+    while (cordon_local_prefix(folder) && *cordon_path_name(folder) &&
+           cordon_file_kind(folder) != FILE_IS_FOLDER)
+        folder = cordon_path_parent(memory, folder);
+
+    const char *objection = cordon_root_objection(memory, folder, cordon_true_home(memory));
+    verdict->reason = "outside every root";
+    verdict->remedy = objection
+                          ? cordon_format(memory, "no option opens it: %s cannot be a root, as %s",
+                                          folder, objection)
+                          : cordon_format(memory, "--write %s", folder);
+}
+
+static cordon_status judge(run_plan *plan, const cordon_policy *policy, const char *text,
+                           cordon_error *error)
+{
+    resolved_path place = {0};
+
+    if (!*text)
+        return cordon_fail(error, CORDON_INVALID, "the path to explain is empty");
+    TRY(cordon_resolve_given(&plan->memory, text, NULL, &place, error));
+
+    cordon_fact verdict = {
+        .topic = CORDON_FACT_VERDICT, .subject = place.path, .origin = "default"};
+    const plan_root *root = cordon_plan_root_of(plan, place.path);
+    const restricted_path *guard =
+        guard_over(&plan->redundant, place.path, guard_over(&plan->restricted, place.path, NULL));
+
+    if (plan->cache && cordon_path_within(place.path, plan->cache)) {
+        verdict.state_code = CORDON_IS_WRITABLE;
+        verdict.reason = "inside the workspace's private cache";
+        verdict.remedy = "--read-only";
+    } else if (guard) {
+        judge_guarded(&plan->memory, guard, &verdict);
+    } else if (root) {
+        judge_writable(plan, root, place.path, &verdict);
+    } else {
+        judge_outside(plan, policy, place, &verdict);
+    }
+    cordon_backend_explain(plan, &verdict);
+    TRY(cordon_check_memory(&plan->memory, error));
+    cordon_notify(&plan->listener, verdict);
+    return CORDON_OK;
+}
+
+cordon_status cordon_explain(const cordon_policy *policy, const char *const *paths,
+                             cordon_error *error)
+{
+    run_plan plan;
+    cordon_status status = cordon_plan_make(&plan, policy, error);
+
+    if (status == CORDON_OK)
+        status = cordon_backend_accepts(&plan, error);
+    if (status == CORDON_OK)
+        cordon_describe(&plan, policy);
+    for (; status == CORDON_OK && paths && *paths; paths++)
+        status = judge(&plan, policy, *paths, error);
+    cordon_plan_free(&plan);
+    return status;
+}

@@ -1,0 +1,131 @@
+/* The policy that was asked for, and the plan that it resolves to. */
+#ifndef CORDON_POLICY_H
+#define CORDON_POLICY_H
+
+#include "base/base.h"
+
+/* A policy as it was asked for: checked text, with no path resolved yet. */
+
+enum { SETTING_COUNT = CORDON_STATE + 1 };
+
+typedef struct setting_value {
+    const char *text;
+    const char *origin;
+    const char *folder; /* where a relative root starts; NULL: the current folder */
+} setting_value;
+
+typedef LIST(setting_value) value_list;
+
+struct cordon_policy {
+    arena memory;
+    value_list values[SETTING_COUNT];
+    setting_value source;
+    fact_listener listener;
+    bool promises_wait;
+    bool is_trial; /* Cordon's own trial: its workspace lies in the state folder */
+};
+
+/* The value in force of a setting that is no list. Its text is NULL if it has no default. */
+setting_value cordon_policy_get(const cordon_policy *policy, cordon_setting setting);
+/* Whether a choice of two is not at its default. */
+bool cordon_policy_departs(const cordon_policy *policy, cordon_setting choice);
+const char *cordon_setting_name(cordon_setting setting);
+/* Reads a decimal count of units. False if it is no such number, or absurdly long. */
+bool cordon_parse_duration(const char *text, unsigned unit_seconds, uint64_t *milliseconds);
+
+/* A policy resolved against the disk: all that a back end needs to know, in canonical paths. */
+
+typedef struct plan_root {
+    const char *path;
+    const char *origin;
+} plan_root;
+
+/* Weakest first. */
+typedef enum restriction {
+    PROTECT_THIS_RUN, /* --protect: read-only in the runs that ask for it */
+    PROTECT_ALWAYS,   /* read-only in every run */
+    HIDE_THIS_RUN     /* unreadable and unchangeable */
+} restriction;
+
+/*
+ * A path that wins over the roots. No part of it is a link, except that a guard may be on a link
+ * itself; what the link leads to then has a guard of its own. The folders between it and its root
+ * must not be renamed. If it is missing, as its parents may be too, it must not be created.
+ */
+typedef struct restricted_path {
+    const char *path;
+    const char *rule;
+    const char *origin;
+    restriction kind;
+    file_kind found;
+    const plan_root *root; /* the innermost root that holds it, or NULL */
+} restricted_path;
+
+typedef LIST(restricted_path) restricted_list;
+
+typedef struct run_plan {
+    arena memory;
+    fact_listener listener;
+
+    const char *workspace;   /* where the command starts */
+    LIST(plan_root) roots;   /* the workspace first; they may nest; none in a read-only run */
+    LIST(size_t) root_order; /* their indexes, sorted by path */
+    /* Parents first. Each has a root or is hidden, and none lies within one as strong. */
+    restricted_list restricted;
+    restricted_list redundant; /* the rest, which only explanations need */
+    text_list missing_hidden;  /* hidden paths outside the roots that do not exist yet */
+
+    const char *state; /* Cordon's own folder, which may not exist yet */
+    const char *tools; /* in `state`; see tools.h */
+    const char *cache; /* in `state`, writable, kept between runs; NULL in a read-only run */
+
+    bool network;
+    text_list allowed_hosts;
+    bool compatible;
+    uint64_t timeout_ms; /* 0: none */
+    int64_t deadline;    /* on cordon_clock(), counted from the start of planning; 0: none */
+    uint32_t keep_seconds;
+    bool promises_wait;
+    bool is_trial;
+} run_plan;
+
+/* Reads the disk and changes nothing. Free the plan whatever the result. */
+cordon_status cordon_plan_make(run_plan *plan, const cordon_policy *policy, cordon_error *error);
+void cordon_plan_free(run_plan *plan);
+
+/* The innermost root that holds `path`, or NULL. */
+const plan_root *cordon_plan_root_of(const run_plan *plan, const char *path);
+
+/* A root that is or lies within `folder`, or NULL. */
+const plan_root *cordon_plan_root_within(const run_plan *plan, const char *folder);
+
+/* The user's canonical home folder, or NULL. */
+const char *cordon_true_home(arena *memory);
+/* Why a canonical folder can never be a root, or NULL if it can. */
+const char *cordon_root_objection(arena *memory, const char *path, const char *home);
+
+/* The canonical state folder of a policy, or with NULL the default one. */
+cordon_status cordon_plan_state(arena *memory, const cordon_policy *policy, const char **state,
+                                cordon_error *error);
+
+/* Collecting a plan's guards. */
+
+/* Guards each link on the way to a path, or a command could point it somewhere else. */
+void cordon_guard_links(run_plan *plan, const resolved_path *target, restricted_path like);
+/* Guards a path and the links that lead to it. `like` gives the rule, origin and kind. */
+void cordon_guard(run_plan *plan, const resolved_path *target, restricted_path like);
+
+/* git.c: a root's `.git`, what it points to, and the same for each submodule. */
+cordon_status cordon_guard_repository(run_plan *plan, const plan_root *root, cordon_error *error);
+/* Guards the entry `name` of a canonical folder, and returns where it leads. */
+resolved_path cordon_guard_name(run_plan *plan, const char *folder, const char *name,
+                                restricted_path like);
+
+/* Puts the guards in order, sets the idle ones aside, and refuses a root inside one. */
+cordon_status cordon_guards_settle(run_plan *plan, cordon_error *error);
+
+/* Telling what a plan means. */
+
+void cordon_describe(run_plan *plan, const cordon_policy *policy);
+
+#endif

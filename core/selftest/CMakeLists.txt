@@ -1,0 +1,2 @@
+target_sources(cordon_core PRIVATE
+  doctor.c selftest.c)

@@ -1,0 +1,18 @@
+# Writes OUTPUT, the C definitions of embedded.h, from the files HELPER and (optionally) PYTHON.
+set(text "#include \"state/embedded.h\"\n")
+set(everything "")
+foreach(name IN ITEMS HELPER PYTHON)
+  string(TOLOWER "${name}" symbol)
+  set(hex "")
+  if(${name})
+    file(READ "${${name}}" hex HEX)
+  endif()
+  string(APPEND everything "${hex}")
+  string(REGEX REPLACE "(................................)" "\\1\n" hex "${hex}")
+  string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${hex}")
+  string(APPEND text "static const unsigned char ${symbol}[] = {\n${bytes}0};\n"
+    "const embedded_file cordon_embedded_${symbol} = {${symbol}, sizeof(${symbol}) - 1};\n")
+endforeach()
+string(SHA256 digest "${everything}")
+string(SUBSTRING "${digest}" 0 8 digest)
+file(WRITE "${OUTPUT}" "${text}const char cordon_embedded_name[] = \"tools-${digest}\";\n")

@@ -1,0 +1,70 @@
+/* Where the marks on a file say something other than the plan does. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend.h"
+#include "win/acl/marks.h"
+#include "win/os/object.h"
+
+static bool look_at(arena *memory, const char *path, identity *who, descriptor *found)
+{
+    HANDLE object = cordon_open(cordon_name_of_path(memory, path),
+                                READ_CONTROL | FILE_READ_ATTRIBUTES, SHARE_ALL);
+    bool seen = object && cordon_identify(object, who) && cordon_read_descriptor(object, found);
+
+    cordon_close(&object);
+    return seen;
+}
+
+static void overrule(cordon_fact *verdict, cordon_fact_state state, const char *reason,
+                     const char *remedy)
+{
+    verdict->state_code = state;
+    verdict->reason = reason;
+    verdict->origin = "its permissions";
+    verdict->remedy = remedy;
+}
+
+static void amend(run_plan *plan, cordon_fact *verdict, descriptor *found)
+{
+    static const char revoke[] = "`cordon status` lists the marks, and `cordon revoke` ends them";
+    const plan_root *root = cordon_plan_root_of(plan, verdict->subject);
+    identity file, top;
+
+    if (verdict->state_code == CORDON_IS_HIDDEN ||
+        !look_at(&plan->memory, verdict->subject, &file, found))
+        return;
+
+    bool sealed = cordon_has_kind(found, MARK_SEAL), granted = cordon_has_kind(found, MARK_GRANT);
+    if (sealed && found->label.policy == NO_ACCESS)
+        overrule(verdict, CORDON_IS_HIDDEN, "an earlier run hid it, and its marks are still there",
+                 revoke);
+    if (!root || verdict->state_code != CORDON_IS_WRITABLE || granted)
+        return;
+    if (sealed)
+        overrule(verdict, CORDON_IS_PROTECTED,
+                 "other runs protect it, and their marks are still there", revoke);
+    else if (!look_at(&plan->memory, root->path, &top, found) ||
+             !cordon_has_kind(found, ANCHOR_ROOT))
+        verdict->reason = cordon_format(
+            &plan->memory, "%s%s", verdict->reason,
+            file.facts.link_count > 1 ? ", unless one of its hard links lies outside" : "");
+    else if (file.facts.link_count > 1)
+        overrule(verdict, CORDON_IS_READ_ONLY,
+                 "it has a hard link outside the root or in a protected path",
+                 "replace it with a copy");
+    else
+        verdict->reason = cordon_format(&plan->memory,
+                                        "%s, but it has no marks, as if it was moved in: if a run "
+                                        "cannot change it, `cordon setup` marks it",
+                                        verdict->reason);
+}
+
+void cordon_backend_explain(run_plan *plan, cordon_fact *verdict)
+{
+    descriptor *found = malloc(sizeof(*found));
+
+    if (found && cordon_user() && cordon_local_prefix(verdict->subject))
+        amend(plan, verdict, found);
+    free(found);
+}

@@ -1,0 +1,289 @@
+/* Paths and files, as system.h asks about them. */
+#include "base/base.h"
+
+#include <string.h>
+
+#include "win/acl/marks.h"
+#include "win/os/object.h"
+
+#include <winioctl.h>
+
+/* The start of REPARSE_DATA_BUFFER, which only the driver kit declares. */
+typedef struct reparse_data {
+    ULONG tag;
+    USHORT size, reserved, target_offset, target_size, shown_offset, shown_size;
+    BYTE names[MAXIMUM_REPARSE_DATA_BUFFER_SIZE];
+} reparse_data;
+
+static bool is_slash(char letter)
+{
+    return letter == '\\' || letter == '/';
+}
+
+static bool has_drive(const char *path)
+{
+    return (path[0] | 0x20) >= 'a' && (path[0] | 0x20) <= 'z' && path[1] == ':';
+}
+
+size_t cordon_local_prefix(const char *path)
+{
+    return has_drive(path) && path[2] == '\\' ? 3 : 0;
+}
+
+const char *cordon_absolute(arena *memory, const char *folder, const char *path)
+{
+    path = cordon_plain_path(memory, path);
+    if (folder && is_slash(path[0]) && !is_slash(path[1]) && has_drive(folder))
+        path = cordon_format(memory, "%.2s%s", folder, path);
+    else if (folder && !is_slash(path[0]) && !has_drive(path))
+        path = cordon_path_join(memory, folder, path);
+
+    const wchar_t *wide = cordon_wide(memory, path);
+    DWORD size = wide ? GetFullPathNameW(wide, 0, NULL, NULL) : 0;
+    wchar_t *full = size ? cordon_alloc(memory, size * sizeof(*full)) : NULL;
+    DWORD length = full ? GetFullPathNameW(wide, size, full, NULL) : 0;
+
+    return length && length < size ? cordon_plain_path(memory, cordon_narrow(memory, full, length))
+                                   : NULL;
+}
+
+static HANDLE open_file(const char *path, DWORD access, DWORD disposition, DWORD flags)
+{
+    arena memory = {0};
+    const wchar_t *wide = cordon_wide_path(&memory, path);
+    HANDLE file =
+        wide ? CreateFileW(wide, access, SHARE_ALL, NULL, disposition, flags, NULL) : NULL;
+
+    cordon_arena_free(&memory);
+    return file == INVALID_HANDLE_VALUE ? NULL : file;
+}
+
+const char *cordon_canonical(arena *memory, const char *path)
+{
+    HANDLE file = open_file(path, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
+    const char *canonical = file ? cordon_path_of(memory, file) : NULL;
+
+    cordon_close(&file);
+    return canonical;
+}
+
+static bool read_attributes(const char *path, WIN32_FILE_ATTRIBUTE_DATA *found)
+{
+    arena memory = {0};
+    const wchar_t *wide = cordon_wide_path(&memory, path);
+    bool read = wide && GetFileAttributesExW(wide, GetFileExInfoStandard, found);
+
+    cordon_arena_free(&memory);
+    return read;
+}
+
+static HANDLE open_itself(const char *path)
+{
+    arena memory = {0};
+    HANDLE object = cordon_open(cordon_name_of_path(&memory, path),
+                                FILE_READ_ATTRIBUTES | SYNCHRONIZE, SHARE_ALL);
+
+    cordon_arena_free(&memory);
+    return object;
+}
+
+/* A folder on which a volume is mounted has no other name to be resolved to. */
+static bool names_a_path(const char *link)
+{
+    arena memory = {0};
+    const char *target = cordon_link_target(&memory, link);
+    bool names = target && strncmp(target, "\\??\\Volume{", strlen("\\??\\Volume{")) != 0;
+
+    cordon_arena_free(&memory);
+    return names;
+}
+
+file_kind cordon_file_kind(const char *path)
+{
+    WIN32_FILE_ATTRIBUTE_DATA found;
+    object_facts facts = {0};
+
+    if (!read_attributes(path, &found)) {
+        if (cordon_is_gone(GetLastError()))
+            return FILE_IS_MISSING;
+    } else if (!(found.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT)) {
+        return found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? FILE_IS_FOLDER : FILE_IS_OTHER;
+    }
+
+    /* Only a handle tells a link from another reparse point, and a dying file from a closed one. */
+    HANDLE object = open_itself(path);
+    bool known = object && cordon_inspect(object, &facts);
+
+    cordon_close(&object);
+    if (!known)
+        return cordon_is_gone(GetLastError()) ? FILE_IS_MISSING : FILE_IS_UNKNOWN;
+    if (facts.is_link && (!facts.is_folder || names_a_path(path)))
+        return FILE_IS_LINK;
+    return facts.is_folder ? FILE_IS_FOLDER : FILE_IS_OTHER;
+}
+
+const char *cordon_link_target(arena *memory, const char *path)
+{
+    HANDLE link = open_itself(path);
+    reparse_data *data = cordon_alloc(memory, sizeof(*data));
+    DWORD size = 0;
+    bool read = link && data &&
+                DeviceIoControl(link, FSCTL_GET_REPARSE_POINT, NULL, 0, data,
+                                MAXIMUM_REPARSE_DATA_BUFFER_SIZE, &size, NULL);
+
+    cordon_close(&link);
+    if (!read)
+        return NULL;
+
+    /* A symbolic link has a word of flags before its names; a junction has none. */
+    size_t start = data->target_offset + (data->tag == IO_REPARSE_TAG_SYMLINK ? sizeof(ULONG) : 0);
+    if ((data->tag != IO_REPARSE_TAG_SYMLINK && data->tag != IO_REPARSE_TAG_MOUNT_POINT) ||
+        start + data->target_size > sizeof(data->names)) {
+        SetLastError(ERROR_INVALID_REPARSE_DATA);
+        return NULL;
+    }
+    return cordon_narrow(memory, (const wchar_t *)(data->names + start),
+                         data->target_size / sizeof(wchar_t));
+}
+
+int64_t cordon_file_time(const char *path)
+{
+    WIN32_FILE_ATTRIBUTE_DATA found;
+
+    if (!read_attributes(path, &found))
+        return 0;
+    return cordon_unix_time(cordon_ticks(found.ftLastWriteTime));
+}
+
+int64_t cordon_file_size(const char *path)
+{
+    WIN32_FILE_ATTRIBUTE_DATA found;
+
+    if (!read_attributes(path, &found) || (found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY))
+        return -1;
+    return (int64_t)((uint64_t)found.nFileSizeHigh << 32 | found.nFileSizeLow);
+}
+
+const char *cordon_read_file(arena *memory, const char *path, size_t limit, size_t *size)
+{
+    HANDLE file = open_file(path, GENERIC_READ, OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT);
+    LARGE_INTEGER whole;
+    char *text = NULL;
+    DWORD count = 0;
+
+    if (file && GetFileSizeEx(file, &whole)) {
+        size_t wanted = (uint64_t)whole.QuadPart < limit ? (size_t)whole.QuadPart : limit;
+
+        text = cordon_alloc(memory, wanted + 1);
+        if (text && wanted && !ReadFile(file, text, (DWORD)wanted, &count, NULL))
+            text = NULL;
+    }
+    cordon_close(&file);
+    *size = count;
+    return text;
+}
+
+static bool write_all(HANDLE file, const void *bytes, size_t size)
+{
+    DWORD count = 0;
+
+    return file && WriteFile(file, bytes, (DWORD)size, &count, NULL) &&
+           (count == size || cordon_failing(ERROR_DISK_FULL));
+}
+
+static bool move(const char *from, const char *to, DWORD flags)
+{
+    arena memory = {0};
+    const wchar_t *source = cordon_wide_path(&memory, from),
+                  *target = cordon_wide_path(&memory, to);
+    bool moved = source && target && MoveFileExW(source, target, flags);
+
+    cordon_arena_free(&memory);
+    return moved;
+}
+
+bool cordon_rename(const char *from, const char *to)
+{
+    return move(from, to, MOVEFILE_REPLACE_EXISTING);
+}
+
+bool cordon_replace_file(const char *path, const void *bytes, size_t size, int flags)
+{
+    enum { ATTEMPTS = 20, PAUSE_MS = 10 };
+    arena memory = {0};
+    const char *draft = cordon_format(&memory, "%s.%lu.new", path, GetCurrentThreadId());
+    HANDLE file = open_file(draft, GENERIC_WRITE, CREATE_ALWAYS, FILE_ATTRIBUTE_NORMAL);
+    bool done =
+        write_all(file, bytes, size) && (!(flags & WRITE_DURABLY) || FlushFileBuffers(file));
+
+    cordon_close(&file);
+    /* A reader, such as a virus scanner, holds a rename up for a moment. */
+    for (int attempt = 1; done && !cordon_rename(draft, path); attempt++) {
+        done = attempt < ATTEMPTS &&
+               (GetLastError() == ERROR_ACCESS_DENIED || GetLastError() == ERROR_SHARING_VIOLATION);
+        if (done)
+            Sleep(PAUSE_MS);
+    }
+    if (!done) {
+        DWORD code = GetLastError();
+
+        cordon_remove(draft);
+        SetLastError(code);
+    }
+    cordon_arena_free(&memory);
+    return done;
+}
+
+bool cordon_append_byte(const char *path)
+{
+    HANDLE file = open_file(path, FILE_APPEND_DATA, OPEN_ALWAYS, FILE_FLAG_OPEN_REPARSE_POINT);
+    bool written = write_all(file, ".", 1);
+
+    cordon_close(&file);
+    return written;
+}
+
+bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names)
+{
+    HANDLE folder = cordon_open(cordon_name_of_path(memory, path),
+                                FILE_LIST_DIRECTORY | SYNCHRONIZE, SHARE_ALL);
+    const FILE_ID_BOTH_DIR_INFO *entry;
+    listing batch;
+
+    while (folder && limit && cordon_read_listing(folder, &batch)) {
+        for (; limit && (entry = cordon_next_entry(&batch)) != NULL; limit--) {
+            object_name name = cordon_name_of_entry(folder, entry);
+
+            LIST_PUSH(memory, *names, cordon_narrow(memory, name.text, name.length));
+        }
+    }
+
+    bool listed = folder && (!limit || GetLastError() == ERROR_NO_MORE_FILES);
+    cordon_close(&folder);
+    return listed;
+}
+
+/* Inherited permissions may name only Administrators, which a sandboxed command is not. */
+static bool make_own_folder(const wchar_t *path)
+{
+    private_descriptor own;
+    SECURITY_ATTRIBUTES attributes = {sizeof(attributes), &own.descriptor, FALSE};
+
+    if (!path || !cordon_private_descriptor(&own, FILE_ALL_ACCESS, INHERITABLE))
+        return false;
+    cordon_private_allow(&own, FILE_ALL_ACCESS, &cordon_administrators);
+    return CreateDirectoryW(path, &attributes);
+}
+
+bool cordon_make_folders(const char *path)
+{
+    arena memory = {0};
+    const wchar_t *wide = cordon_wide_path(&memory, path);
+    bool made = make_own_folder(wide);
+
+    if (wide && !made && GetLastError() == ERROR_PATH_NOT_FOUND && *cordon_path_name(path))
+        made = cordon_make_folders(cordon_path_parent(&memory, path)) && make_own_folder(wide);
+    made = made || GetLastError() == ERROR_ALREADY_EXISTS;
+    cordon_arena_free(&memory);
+    return made;
+}

@@ -1,0 +1,168 @@
+/* The one call that starts the command, and all that goes into it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/base.h"
+#include "win/process/stage.h"
+#include "win/process/token.h"
+
+#ifndef PROC_THREAD_ATTRIBUTE_JOB_LIST
+#define PROC_THREAD_ATTRIBUTE_JOB_LIST ProcThreadAttributeValue(13, FALSE, TRUE, FALSE)
+#endif
+
+enum { STREAM_COUNT = 3, ATTRIBUTE_COUNT = 3, LINE_LIMIT = 32766 };
+
+static int compare_variables(const void *left, const void *right)
+{
+    const char *first = *(const char *const *)left, *second = *(const char *const *)right;
+    size_t one = strcspn(first + 1, "=") + 1, other = strcspn(second + 1, "=") + 1;
+    int order = cordon_compare_names(first, second, one < other ? one : other);
+
+    return order ? order : (one > other) - (one < other);
+}
+
+/* Windows wants the entries sorted by name. */
+static wchar_t *environment_block(const environment *variables)
+{
+    text_list entries = {0};
+    size_t size = 2;
+
+    for (size_t i = 0; i < variables->entries.count; i++) {
+        if (*variables->entries.items[i])
+            LIST_PUSH(variables->memory, entries, variables->entries.items[i]);
+        size += strlen(variables->entries.items[i]) + 1;
+    }
+
+    wchar_t *block = cordon_alloc(variables->memory, size * sizeof(*block)), *end = block;
+    if (block && entries.count)
+        qsort((void *)entries.items, entries.count, sizeof(*entries.items), compare_variables);
+    for (size_t i = 0; block && i < entries.count; i++) {
+        int length = MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, entries.items[i], -1, end,
+                                         (int)(size - (size_t)(end - block)));
+        if (!length)
+            return NULL;
+        end += length;
+    }
+    return block;
+}
+
+/* Copies, so that the caller's own handles need not be inheritable. A missing one becomes NUL. */
+static bool copy_streams(const intptr_t *chosen, HANDLE copies[STREAM_COUNT])
+{
+    static const DWORD standard[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
+    SECURITY_ATTRIBUTES inheritable = {sizeof(inheritable), NULL, TRUE};
+    HANDLE self = GetCurrentProcess();
+
+    for (int i = 0; i < STREAM_COUNT; i++) {
+        HANDLE stream = chosen ? (HANDLE)chosen[i] : GetStdHandle(standard[i]);
+        bool missing = !stream || stream == INVALID_HANDLE_VALUE;
+
+        if (!missing &&
+            DuplicateHandle(self, stream, self, &copies[i], 0, TRUE, DUPLICATE_SAME_ACCESS))
+            continue;
+        if (chosen && !missing)
+            return false;
+        copies[i] =
+            CreateFileW(L"NUL", GENERIC_READ | GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE,
+                        &inheritable, OPEN_EXISTING, 0, NULL);
+        if (copies[i] == INVALID_HANDLE_VALUE)
+            return false;
+    }
+    return true;
+}
+
+/* Join the job at creation, or an early grandchild could outlive us. */
+static bool set_attributes(LPPROC_THREAD_ATTRIBUTE_LIST list, stage *scene, HANDLE *streams)
+{
+    return UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_JOB_LIST, &scene->job,
+                                     sizeof(HANDLE), NULL, NULL) &&
+           UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, streams,
+                                     STREAM_COUNT * sizeof(HANDLE), NULL, NULL) &&
+           (!scene->console ||
+            UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, scene->console,
+                                      sizeof(HPCON), NULL, NULL));
+}
+
+/* Programs that look for files beside themselves do not all expect the long form. */
+static wchar_t *usual_path(arena *memory, const char *path)
+{
+    wchar_t *plain = cordon_wide(memory, path);
+
+    return plain && wcslen(plain) >= MAX_PATH - 1 ? cordon_wide_path(memory, path) : plain;
+}
+
+static cordon_status fail_to_start(const launch *order, cordon_error *error)
+{
+    DWORD code = GetLastError();
+
+    if (code == ERROR_DIRECTORY)
+        return cordon_fail(error, CORDON_REFUSED,
+                           "cannot start a command in %s: Windows starts no program in a folder "
+                           "whose path is over 258 characters; choose a shorter workspace",
+                           order->folder);
+    cordon_fail_code(error, code, "run", order->command.program);
+    if (code != ERROR_NOT_ENOUGH_MEMORY && code != ERROR_PRIVILEGE_NOT_HELD &&
+        code != ERROR_INVALID_PARAMETER && code != ERROR_NO_SYSTEM_RESOURCES)
+        error->status = CORDON_CANNOT_RUN;
+    return error->status;
+}
+
+static cordon_status create(stage *scene, const launch *order, STARTUPINFOEXW *startup,
+                            cordon_error *error)
+{
+    arena *memory = order->variables->memory;
+    wchar_t *program = usual_path(memory, order->command.program);
+    wchar_t *line = cordon_wide(memory, order->command.line);
+    wchar_t *folder = usual_path(memory, order->folder);
+    wchar_t *block = environment_block(order->variables);
+    private_descriptor made;
+    SECURITY_ATTRIBUTES own = {sizeof(own), &made.descriptor, FALSE};
+    PROCESS_INFORMATION child;
+
+    TRY(cordon_check_memory(memory, error));
+    if (!program || !line || !folder || !block || !cordon_run_descriptor(&made, order->run))
+        return cordon_fail(error, CORDON_INVALID, "an argument or a variable is not valid UTF-8");
+    if (wcslen(line) > LINE_LIMIT)
+        return cordon_fail(error, CORDON_CANNOT_RUN,
+                           "cannot run %s: Windows takes at most %d characters of arguments",
+                           order->command.program, LINE_LIMIT);
+    if (!CreateProcessAsUserW(order->token, program, line, &own, &own, TRUE,
+                              EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT, block,
+                              folder, &startup->StartupInfo, &child))
+        return fail_to_start(order, error);
+    cordon_close(&child.hThread);
+    scene->process = child.hProcess;
+    return CORDON_OK;
+}
+
+cordon_status cordon_launch(stage *scene, const launch *order, cordon_error *error)
+{
+    STARTUPINFOEXW startup = {0};
+    HANDLE streams[STREAM_COUNT] = {NULL};
+    SIZE_T size = 0;
+    cordon_status status;
+
+    TRY(cordon_desktop_await(&scene->desktop, error));
+    InitializeProcThreadAttributeList(NULL, ATTRIBUTE_COUNT, 0, &size);
+    startup.lpAttributeList = cordon_alloc(order->variables->memory, size);
+    if (!startup.lpAttributeList ||
+        !InitializeProcThreadAttributeList(startup.lpAttributeList, ATTRIBUTE_COUNT, 0, &size))
+        return cordon_fail_os(error, "prepare to run", order->command.program);
+
+    if (copy_streams(order->streams, streams) &&
+        set_attributes(startup.lpAttributeList, scene, streams)) {
+        startup.StartupInfo = (STARTUPINFOW){.cb = sizeof(startup),
+                                             .lpDesktop = scene->desktop.name,
+                                             .dwFlags = STARTF_USESTDHANDLES,
+                                             .hStdInput = streams[0],
+                                             .hStdOutput = streams[1],
+                                             .hStdError = streams[2]};
+        status = create(scene, order, &startup, error);
+    } else {
+        status = cordon_fail_os(error, "pass the standard streams to", order->command.program);
+    }
+    for (int i = 0; i < STREAM_COUNT; i++)
+        cordon_close(&streams[i]);
+    DeleteProcThreadAttributeList(startup.lpAttributeList);
+    return status;
+}

@@ -1,0 +1,142 @@
+/* What this back end can and cannot promise, in general and on this machine. */
+#include <string.h>
+
+#include "backend.h"
+#include "win/acl/edit.h"
+#include "win/state/expiry.h"
+#include "base/base.h"
+
+const bool cordon_network_is_advisory = true;
+
+cordon_status cordon_backend_accepts(run_plan *plan, cordon_error *error)
+{
+    if (!cordon_local_prefix(plan->state))
+        return cordon_fail(error, CORDON_REFUSED,
+                           "Cordon's state cannot be kept in %s, which is remote; set CORDON_HOME "
+                           "to a folder on a local drive",
+                           plan->state);
+    if (plan->compatible && !plan->roots.count)
+        return cordon_fail(
+            error, CORDON_REFUSED,
+            "compatible isolation cannot be read-only, because it can write in every "
+            "marked folder; use strict isolation");
+    for (size_t i = 0; plan->compatible && i < plan->restricted.count; i++) {
+        if (plan->restricted.items[i].kind == PROTECT_THIS_RUN)
+            return cordon_fail(error, CORDON_REFUSED,
+                               "compatible isolation cannot protect %s (%s), because the command "
+                               "could rewrite its permissions; use strict isolation",
+                               plan->restricted.items[i].path, plan->restricted.items[i].origin);
+    }
+    return CORDON_OK;
+}
+
+static void promise(const run_plan *plan, const char *name, cordon_fact_state state,
+                    const char *how)
+{
+    cordon_notify(&plan->listener, (cordon_fact){.topic = CORDON_FACT_GUARANTEE,
+                                                 .subject = name,
+                                                 .state_code = state,
+                                                 .reason = how});
+}
+
+void cordon_backend_describe(run_plan *plan)
+{
+    promise(plan, "files", CORDON_IS_ENFORCED,
+            plan->compatible ? "an integrity floor; other marked folders and LocalLow are writable"
+                             : "a write-restricted token, ACLs and an integrity floor");
+    promise(plan, "processes", CORDON_IS_ENFORCED,
+            "a job that kills on close and allows no breakaway");
+    if (plan->network)
+        promise(plan, "network", CORDON_IS_OFF, "the network is on");
+    else
+        promise(plan, "network", CORDON_IS_ADVISORY,
+                "proxy variables and ssh stubs; a program that ignores them still gets out");
+}
+
+static void note(const run_plan *plan, const char *name, const char *reason, const char *remedy)
+{
+    cordon_notify(&plan->listener, (cordon_fact){.topic = CORDON_FACT_CHECK,
+                                                 .subject = name,
+                                                 .state_code = CORDON_IS_NOTE,
+                                                 .reason = reason,
+                                                 .remedy = remedy});
+}
+
+static void examine_root(run_plan *plan, const char *path)
+{
+    arena *memory = &plan->memory;
+    object_name name = cordon_name_of_path(memory, path);
+    HANDLE root = cordon_open(name, FILE_READ_ATTRIBUTES, SHARE_ALL);
+    HANDLE editable = cordon_open(name, WRITE_DAC, SHARE_ALL);
+    wchar_t system[MAX_PATH + 1] = L"an unknown file system";
+    DWORD features = 0;
+    cordon_error refusal;
+
+    if (!editable) {
+        cordon_fail_to_edit(&refusal, "mark", path);
+        note(plan, "ownership", refusal.message, NULL);
+    }
+    if (root)
+        GetVolumeInformationByHandleW(root, NULL, 0, NULL, NULL, &features, system,
+                                      COUNT_OF(system));
+    note(plan, "file-system",
+         cordon_format(memory, "%s is on %s", path, cordon_narrow(memory, system, wcslen(system))),
+         features & FILE_PERSISTENT_ACLS
+             ? NULL
+             : "it keeps no permissions, so it cannot be a root; move it to an NTFS or ReFS drive");
+    cordon_close(&editable);
+    cordon_close(&root);
+}
+
+static void examine_drives(run_plan *plan)
+{
+    DWORD drives = GetLogicalDrives(), mode;
+
+    /* An empty card reader would put up a dialog. */
+    SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode);
+    for (wchar_t drive[] = L"A:\\"; drives; drives >>= 1, drive[0]++) {
+        UINT type = drives & 1 ? GetDriveTypeW(drive) : DRIVE_NO_ROOT_DIR;
+        DWORD features = 0;
+
+        if (type == DRIVE_REMOTE ||
+            (type != DRIVE_NO_ROOT_DIR && type != DRIVE_CDROM &&
+             GetVolumeInformationW(drive, NULL, 0, NULL, NULL, &features, NULL, 0) &&
+             !(features & (FILE_PERSISTENT_ACLS | FILE_READ_ONLY_VOLUME))))
+            note(plan, "exposed-volume",
+                 cordon_format(&plan->memory, "%c: %s, so a sandboxed command can change it",
+                               (char)drive[0],
+                               type == DRIVE_REMOTE ? "is a share" : "keeps no permissions"),
+                 "disconnect it while agents run, or keep its files on a local NTFS drive");
+    }
+    SetThreadErrorMode(mode, NULL);
+}
+
+static void examine_marks(run_plan *plan)
+{
+    journal book = {&plan->memory, plan->state, NULL};
+    mark_list anchors = cordon_journal_list(&book);
+    cordon_error ignored;
+    record entry;
+
+    for (size_t i = 0; i < anchors.count; i++) {
+        const char *trouble = NULL;
+
+        if (cordon_record_load(&book, anchors.items[i], &entry, &ignored) != CORDON_OK ||
+            !entry.path)
+            trouble = "a record cannot be read";
+        else if (cordon_file_kind(entry.path) == FILE_IS_MISSING)
+            trouble = cordon_format(book.memory, "%s is marked but no longer there", entry.path);
+        else if (!entry.runs && cordon_is_due(&entry))
+            trouble = cordon_format(book.memory, "the marks on %s are overdue", entry.path);
+        if (trouble)
+            note(plan, "stale-marks", trouble, "run `cordon revoke --all`");
+    }
+}
+
+void cordon_backend_diagnose(run_plan *plan)
+{
+    for (size_t i = 0; i < plan->roots.count; i++)
+        examine_root(plan, plan->roots.items[i].path);
+    examine_drives(plan);
+    examine_marks(plan);
+}

@@ -1,0 +1,117 @@
+#include "win/process/command.h"
+
+#include <string.h>
+
+#include "base/base.h"
+
+static text_list split(arena *memory, const char *list)
+{
+    text_list parts = {0};
+
+    while (*list) {
+        char *part = cordon_alloc(memory, strlen(list) + 1), *end = part;
+        bool quoted = false;
+
+        if (!part)
+            break;
+        for (; *list && (quoted || *list != ';'); list++) {
+            if (*list == '"')
+                quoted = !quoted;
+            else
+                *end++ = *list;
+        }
+        list += *list == ';';
+        if (*part)
+            LIST_PUSH(memory, parts, part);
+    }
+    return parts;
+}
+
+static bool is_file(const char *path)
+{
+    file_kind kind = cordon_file_kind(path);
+
+    return kind == FILE_IS_OTHER || kind == FILE_IS_LINK;
+}
+
+static bool has_ending(const char *path, const char *ending)
+{
+    const char *dot = strrchr(cordon_path_name(path), '.');
+
+    return dot && (!ending || cordon_same_name(dot, ending));
+}
+
+/* A name with no ending is not tried as it is: npm puts a shell script beside npm.cmd. */
+static const char *find_in(arena *memory, const char *folder, const char *name,
+                           const text_list *endings)
+{
+    const char *path = folder ? cordon_absolute(memory, folder, name) : NULL;
+
+    if (path && has_ending(path, NULL) && is_file(path))
+        return path;
+    for (size_t i = 0; path && i < endings->count; i++) {
+        const char *candidate;
+
+        if (has_ending(path, endings->items[i]))
+            return NULL;
+        candidate = cordon_format(memory, "%s%s", path, endings->items[i]);
+        if (is_file(candidate))
+            return candidate;
+    }
+    return NULL;
+}
+
+static cordon_status find(const environment *variables, const char *folder, const char *name,
+                          const char **program, cordon_error *error)
+{
+    arena *memory = variables->memory;
+    const char *path = cordon_environment_get(variables, "PATH");
+    const char *pathext = cordon_environment_get(variables, "PATHEXT");
+    text_list endings = split(memory, pathext && *pathext ? pathext : ".com;.exe;.bat;.cmd");
+    bool is_path = strpbrk(name, "\\/:") != NULL;
+    text_list folders = split(memory, path && !is_path ? path : "");
+
+    *program = NULL;
+    if (is_path || !cordon_environment_get(variables, "NoDefaultCurrentDirectoryInExePath"))
+        *program = find_in(memory, folder, name, &endings);
+    for (size_t i = 0; !*program && i < folders.count; i++)
+        *program =
+            find_in(memory, cordon_absolute(memory, folder, folders.items[i]), name, &endings);
+    if (*program)
+        return CORDON_OK;
+    if (!is_path)
+        return cordon_fail(error, CORDON_NOT_FOUND,
+                           "%s: no such command in the workspace or on PATH", name);
+
+    *program = cordon_absolute(memory, folder, name);
+    if (*program && is_file(*program))
+        return CORDON_OK;
+    if (*program && cordon_file_kind(*program) == FILE_IS_FOLDER)
+        return cordon_fail(error, CORDON_CANNOT_RUN, "cannot run %s: it is a folder", name);
+    return cordon_fail(error, CORDON_NOT_FOUND, "%s: no such file", name);
+}
+
+cordon_status cordon_prepare_command(const environment *variables, const char *folder,
+                                     const char *const *arguments, command_line *command,
+                                     cordon_error *error)
+{
+    arena *memory = variables->memory;
+    wchar_t system[MAX_PATH];
+    const char *found;
+
+    TRY(find(variables, folder, arguments[0], &found, error));
+    if (!has_ending(found, ".bat") && !has_ending(found, ".cmd")) {
+        *command = (command_line){found, cordon_program_line(memory, found, arguments + 1)};
+        return cordon_check_memory(memory, error);
+    }
+
+    /* Not ComSpec: the quoting is right for cmd.exe alone. */
+    UINT length = GetSystemDirectoryW(system, COUNT_OF(system));
+    if (!length || length >= COUNT_OF(system))
+        return cordon_fail_os(error, "find", "cmd.exe");
+    command->program = cordon_path_join(memory, cordon_narrow(memory, system, length), "cmd.exe");
+    if (strchr(folder, '%') && cordon_path_within(found, folder))
+        found = cordon_path_join(memory, ".", cordon_path_below(found, folder));
+    TRY(cordon_batch_line(memory, found, arguments + 1, &command->line, error));
+    return cordon_check_memory(memory, error);
+}
