@@ -1,5 +1,5 @@
 /* Properties of marking, over random descriptors and anchors, with no file involved. */
-#include "win/acl/entries.h"
+#include "win/acl/acl.h"
 
 #include "suites.h"
 
@@ -42,7 +42,7 @@ static marking make_marking(scope anchors[3])
 {
     anchors[0] = (scope){NULL, {ANCHOR_ROOT, 11, 0}};
     anchors[1] = (scope){&anchors[0], {pick(2) ? ANCHOR_ROOT : ANCHOR_PROTECT, 12, 0}};
-    anchors[2] = (scope){&anchors[1], {ANCHOR_SEAL + pick(3), 13, 11}};
+    anchors[2] = (scope){&anchors[1], {ANCHOR_PROTECT_ALWAYS + pick(3), 13, 11}};
 
     marking how = {.anchors = &anchors[pick(3)]};
     how.above = pick(2) ? how.anchors : how.anchors->outer;
@@ -80,21 +80,23 @@ static DWORD allowed_to(const descriptor *object, uint64_t root, uint64_t protec
 {
     DWORD allowed = 0, denied = 0;
 
-    FOR_EACH_ENTRY (entry, object->dacl) {
-        mark meaning = entry_mark(entry);
+    FOR_EACH_ACE (entry, object->dacl) {
+        mark meaning = ace_mark(entry);
 
         if ((entry->AceFlags & INHERIT_ONLY_ACE) ||
-            !(cordon_same_sid(entry_sid(entry), &cordon_everyone) || meaning.kind == MARK_SEAL ||
-              meaning.kind == MARK_FENCE || (meaning.kind == MARK_GRANT && meaning.key == root) ||
+            !(cordon_same_sid(ace_sid(entry), &cordon_everyone) || meaning.kind == MARK_DENY_ALL ||
+              meaning.kind == MARK_DENY_OTHERS ||
+              (meaning.kind == MARK_GRANT && meaning.key == root) ||
               (meaning.kind == MARK_PROTECT && meaning.key == protect)))
             continue;
         if (entry->AceType == ACCESS_DENIED_ACE_TYPE)
-            denied |= entry_mask(entry) & ~allowed;
+            denied |= ace_mask(entry) & ~allowed;
         else
-            allowed |= entry_mask(entry) & ~denied;
+            allowed |= ace_mask(entry) & ~denied;
     }
-    return object->label.level > FLOOR_LEVEL ? 0
-                                             : (object->dacl ? allowed : MAXDWORD) & DENIED_RIGHTS;
+    return object->label.level > SANDBOX_LEVEL
+               ? 0
+               : (object->dacl ? allowed : MAXDWORD) & DENIED_RIGHTS;
 }
 
 START_TEST(marks_open_an_object_to_its_own_runs_alone)

@@ -1,17 +1,13 @@
-#include "win/acl/remark.h"
+#include "win/state/state.h"
 
 #include <stdlib.h>
 
-#include "win/acl/edit.h"
-#include "win/acl/entries.h"
-#include "win/acl/links.h"
 #include "base/base.h"
-#include "win/state/placeholder.h"
 
 typedef struct pass {
     walk base;
     remarking *job;
-    journal *book;
+    state_folder *book;
     DWORD volume;
     uint64_t private_keys[2]; /* the state's temp and cache folders, which have their own marks */
     bool elevated;
@@ -65,8 +61,8 @@ static const scope *with_own_anchors(pass *run, const scope *anchors, uint64_t k
             if (added->items[i].key == key && added->items[i].kind == kind)
                 anchors = with_anchor(run, anchors, key, added->items[i]);
         }
-        FOR_EACH_ENTRY (entry, found->dacl) {
-            mark anchor = entry_mark(entry);
+        FOR_EACH_ACE (entry, found->dacl) {
+            mark anchor = ace_mark(entry);
 
             if (anchor.kind == kind && !cordon_is_listed(added, anchor))
                 anchors = with_anchor(run, anchors, key, anchor);
@@ -147,7 +143,7 @@ static bool rewrite_linked(pass *run, HANDLE object, const walk_step *step,
     AcquireSRWLockExclusive(&run->link_lock);
     bool done = cordon_read_descriptor(object, found);
     how.is_shared = !cordon_count_link(&run->links, facts, step);
-    how.stays_hidden = done && how.is_shared && cordon_has_kind(found, MARK_SEAL) &&
+    how.stays_hidden = done && how.is_shared && cordon_has_kind(found, MARK_DENY_ALL) &&
                        found->label.policy == NO_ACCESS && run->job->dropped.kind != ANCHOR_HIDE &&
                        !run->job->drops_hidden;
     done = done && rewrite(run, object, step, &how);
@@ -278,7 +274,7 @@ static cordon_status run_pass(pass *run, workbench *bench)
     return run->status == CORDON_OK ? cordon_check_memory(memory, run->error) : run->status;
 }
 
-static cordon_status remark(journal *book, remarking *job, bool finishing, cordon_error *error)
+static cordon_status remark(state_folder *book, remarking *job, bool finishing, cordon_error *error)
 {
     pass run = {
         {visit, job->listener, job->path, 0, 0}, job, book, .finishing = finishing, .error = error};
@@ -295,12 +291,13 @@ static cordon_status remark(journal *book, remarking *job, bool finishing, cordo
     return status;
 }
 
-cordon_status cordon_remark(journal *book, remarking *job, cordon_error *error)
+cordon_status cordon_remark(state_folder *book, remarking *job, cordon_error *error)
 {
     return remark(book, job, false, error);
 }
 
-cordon_status cordon_set_anchor(journal *book, const char *path, mark anchor, cordon_error *error)
+cordon_status cordon_set_anchor(state_folder *book, const char *path, mark anchor,
+                                cordon_error *error)
 {
     remarking job = {.path = path, .key = anchor.key, .added = {&anchor, 1, 1}};
 

@@ -1,5 +1,5 @@
 /* Taking Cordon's marks out of a descriptor, and putting them in. */
-#include "win/acl/entries.h"
+#include "win/acl/acl.h"
 
 /* Entries that look like anyone's, so each comes with a note. Their numbers are on users' disks. */
 typedef enum addition {
@@ -43,9 +43,9 @@ static addition addition_like(const ACE_HEADER *entry)
     addition which = 0;
 
     while (which < ADDITION_COUNT &&
-           (entry->AceType != additions[which].type || entry_mask(entry) != additions[which].mask ||
+           (entry->AceType != additions[which].type || ace_mask(entry) != additions[which].mask ||
             (entry->AceFlags & ~varying_flags(which)) != additions[which].flags ||
-            !cordon_same_sid(entry_sid(entry), addition_sid(which))))
+            !cordon_same_sid(ace_sid(entry), addition_sid(which))))
         which++;
     return which;
 }
@@ -102,15 +102,15 @@ static label own_label(const descriptor *found)
 {
     const label *now = &found->label;
 
-    FOR_EACH_ENTRY (entry, found->dacl) {
-        mark note = entry_mark(entry);
+    FOR_EACH_ACE (entry, found->dacl) {
+        mark note = ace_mark(entry);
 
         if (note.kind == NOTE_LABEL)
             return (label){true, (BYTE)(note.owner >> 32), (DWORD)note.owner, (DWORD)note.key};
     }
-    if (now->level == FLOOR_LEVEL ||
+    if (now->level == SANDBOX_LEVEL ||
         (now->level == MEDIUM_LEVEL &&
-         (cordon_has_kind(found, MARK_SEAL) || (now->policy == MADE_BY_CORDON && !now->flags))))
+         (cordon_has_kind(found, MARK_DENY_ALL) || (now->policy == MADE_BY_CORDON && !now->flags))))
         return no_label();
     return *now;
 }
@@ -120,8 +120,8 @@ void cordon_strip_marks(const descriptor *found, descriptor *own)
     unsigned noted[ADDITION_COUNT + 1] = {0}, others = 0;
     builder out = start(own, found);
 
-    FOR_EACH_ENTRY (entry, found->dacl) {
-        mark note = entry_mark(entry);
+    FOR_EACH_ACE (entry, found->dacl) {
+        mark note = ace_mark(entry);
 
         if (note.kind == NOTE_ADDED && note.key < ADDITION_COUNT)
             noted[note.key]++;
@@ -131,12 +131,12 @@ void cordon_strip_marks(const descriptor *found, descriptor *own)
     bool was_null = noted[NULL_STAND_IN] && !others;
     if (!was_null)
         noted[NULL_STAND_IN] = 0;
-    FOR_EACH_ENTRY (entry, found->dacl) {
+    FOR_EACH_ACE (entry, found->dacl) {
         addition which = addition_like(entry);
 
         if (noted[which])
             noted[which]--;
-        else if (entry_mark(entry).kind == MARK_NONE)
+        else if (ace_mark(entry).kind == MARK_NONE)
             put_copy(&out, entry);
     }
     if (!found->dacl || (was_null && !own->dacl->AceCount))
@@ -154,15 +154,15 @@ static survey survey_of(const descriptor *own)
 {
     survey found = {!own->dacl, false, !own->dacl};
 
-    FOR_EACH_ENTRY (entry, own->dacl) {
+    FOR_EACH_ACE (entry, own->dacl) {
         found.has_explicit |= !(entry->AceFlags & INHERITED_ACE);
         if (entry->AceType != ACCESS_ALLOWED_ACE_TYPE &&
             entry->AceType != ACCESS_ALLOWED_CALLBACK_ACE_TYPE)
             continue;
 
-        const sid *trustee = entry_sid(entry);
+        const sid *trustee = ace_sid(entry);
         found.has_heirs |= (entry->AceFlags & OBJECT_INHERIT_ACE) != 0;
-        found.is_open |= (entry_mask(entry) & (DENIED_RIGHTS | GENERIC_WRITE | GENERIC_ALL)) &&
+        found.is_open |= (ace_mask(entry) & (DENIED_RIGHTS | GENERIC_WRITE | GENERIC_ALL)) &&
                          (cordon_same_sid(trustee, &cordon_everyone) ||
                           (trustee->count == SECURITY_LOGON_IDS_RID_COUNT &&
                            trustee->parts[0] == SECURITY_LOGON_IDS_RID));
@@ -181,14 +181,14 @@ static bool is_for_administrators(const descriptor *own)
                               {SECURITY_BUILTIN_DOMAIN_RID, DOMAIN_ALIAS_RID_USERS}};
     bool found = false;
 
-    FOR_EACH_ENTRY (entry, own->dacl) {
+    FOR_EACH_ACE (entry, own->dacl) {
         if (entry->AceType != ACCESS_ALLOWED_ACE_TYPE)
             return false;
         if ((entry->AceFlags & INHERIT_ONLY_ACE) ||
-            (entry_mask(entry) & GRANTED_RIGHTS) != GRANTED_RIGHTS)
+            (ace_mask(entry) & GRANTED_RIGHTS) != GRANTED_RIGHTS)
             continue;
 
-        const sid *trustee = entry_sid(entry);
+        const sid *trustee = ace_sid(entry);
         if (cordon_same_sid(trustee, cordon_user()) || cordon_same_sid(trustee, &cordon_everyone) ||
             cordon_same_sid(trustee, &signed_in) || cordon_same_sid(trustee, &users))
             return false;
@@ -202,7 +202,7 @@ label cordon_granted_label(const descriptor *own, bool lowered)
     /* A label that is already low enough, or that the user set to keep things out, stays. */
     if (!lowered || own->label.level != MEDIUM_LEVEL || own->label.policy != NO_WRITING)
         return own->label;
-    return (label){true, INHERITED_ACE, NO_WRITING, FLOOR_LEVEL};
+    return (label){true, INHERITED_ACE, NO_WRITING, SANDBOX_LEVEL};
 }
 
 typedef struct layout {
@@ -233,7 +233,7 @@ static void put_denials(builder *out, const layout *plan)
     BYTE flags = plan->spread | plan->inherited;
 
     if (plan->sealed) {
-        put_mark(out, (mark){MARK_SEAL, 0, 0}, flags);
+        put_mark(out, (mark){MARK_DENY_ALL, 0, 0}, flags);
         return;
     }
     for (const scope *at = plan->how->anchors; at; at = at->outer) {
@@ -247,14 +247,14 @@ static void put_denials(builder *out, const layout *plan)
     /* Order decides here: this root's runs are allowed before all others are denied. */
     if (plan->own.is_open) {
         put_grants(out, plan, true, true);
-        put_mark(out, (mark){MARK_FENCE, 0, 0}, flags);
+        put_mark(out, (mark){MARK_DENY_OTHERS, 0, 0}, flags);
     }
 }
 
 static void put_entries(builder *out, const layout *plan, const descriptor *own)
 {
     bool needs_heirs = plan->how->is_folder && !plan->own.has_heirs;
-    const ACE_HEADER *entry = entries_start(own->dacl), *end = entries_end(own->dacl);
+    const ACE_HEADER *entry = first_ace(own->dacl), *end = end_of_aces(own->dacl);
 
     for (const scope *at = plan->how->anchors; at != plan->how->above; at = at->outer) {
         if (!cordon_is_listed(&plan->how->unfinished, at->anchor))
@@ -274,7 +274,7 @@ static void put_entries(builder *out, const layout *plan, const descriptor *own)
     if (!plan->inherited)
         put_denials(out, plan);
 
-    for (; entry != end && !(entry->AceFlags & INHERITED_ACE); entry = entry_after(entry))
+    for (; entry != end && !(entry->AceFlags & INHERITED_ACE); entry = ace_after(entry))
         put_copy(out, entry);
     if (!own->dacl)
         put_addition(out, NULL_STAND_IN, 0);
@@ -286,7 +286,7 @@ static void put_entries(builder *out, const layout *plan, const descriptor *own)
 
     if (plan->inherited)
         put_denials(out, plan);
-    for (; entry != end; entry = entry_after(entry))
+    for (; entry != end; entry = ace_after(entry))
         put_copy(out, entry);
     put_grants(out, plan, false, !plan->own.is_open);
 }
@@ -305,12 +305,12 @@ static label wanted_label(const descriptor *found, const descriptor *own, const 
         return own->label;
     if (plan->sealed)
         return (label){true, flags, NO_WRITING, level};
-    if (found->label.level == FLOOR_LEVEL &&
+    if (found->label.level == SANDBOX_LEVEL &&
         (how->is_program || found->label.policy == MADE_BY_CORDON))
         return found->label; /* programs.c and placeholder.c look after these */
 
     label granted = cordon_granted_label(own, !how->is_program);
-    granted.flags = granted.level == FLOOR_LEVEL ? flags : granted.flags;
+    granted.flags = granted.level == SANDBOX_LEVEL ? flags : granted.flags;
     return granted;
 }
 
@@ -332,7 +332,7 @@ bool cordon_add_marks(const descriptor *found, const descriptor *own, const mark
     /* With no grant and no low label, an object is out of reach as it is. */
     if (!hidden && !anchored && !plan.needs_user &&
         (!rooted ||
-         (plan.sealed && (own->label.level > FLOOR_LEVEL || !cordon_is_sealed(how->anchors))))) {
+         (plan.sealed && (own->label.level > SANDBOX_LEVEL || !cordon_is_sealed(how->anchors))))) {
         marked->dacl = own->dacl;
         return true;
     }
@@ -349,7 +349,7 @@ bool cordon_lend_ownership(const descriptor *found, descriptor *lent)
 
     put_note(&out, LENT_OWNERSHIP, 0);
     put_addition(&out, LENT_OWNERSHIP, 0);
-    FOR_EACH_ENTRY (entry, found->dacl)
+    FOR_EACH_ACE (entry, found->dacl)
         put_copy(&out, entry);
     return out.fits;
 }

@@ -1,13 +1,13 @@
 /* Reading, questioning and writing one object's descriptor. */
 #include <string.h>
 
-#include "win/acl/entries.h"
+#include "win/acl/acl.h"
 
 static label first_label(const ACL *sacl)
 {
-    FOR_EACH_ENTRY (entry, sacl) {
-        if (entry->AceType == SYSTEM_MANDATORY_LABEL_ACE_TYPE && entry_sid(entry)->count)
-            return (label){true, entry->AceFlags, entry_mask(entry), entry_sid(entry)->parts[0]};
+    FOR_EACH_ACE (entry, sacl) {
+        if (entry->AceType == SYSTEM_MANDATORY_LABEL_ACE_TYPE && ace_sid(entry)->count)
+            return (label){true, entry->AceFlags, ace_mask(entry), ace_sid(entry)->parts[0]};
     }
     return no_label();
 }
@@ -34,7 +34,7 @@ static size_t used_size(const ACL *acl)
 {
     size_t size = 0;
 
-    FOR_EACH_ENTRY (entry, acl)
+    FOR_EACH_ACE (entry, acl)
         size += entry->AceSize;
     return size;
 }
@@ -56,7 +56,7 @@ DWORD cordon_descriptor_changes(const descriptor *from, const descriptor *to)
            (same_label ? 0 : LABEL_SECURITY_INFORMATION);
 }
 
-void *cordon_native_descriptor(const descriptor *wanted, private_descriptor *made)
+void *cordon_native_descriptor(const descriptor *wanted, sd_builder *made)
 {
     SECURITY_DESCRIPTOR_CONTROL control =
         wanted->control &
@@ -65,8 +65,8 @@ void *cordon_native_descriptor(const descriptor *wanted, private_descriptor *mad
     /* Windows clears an auto-inherited flag unless its request flag comes with it. */
     control |= (control & SE_DACL_AUTO_INHERITED ? SE_DACL_AUTO_INHERIT_REQ : 0) |
                (control & SE_SACL_AUTO_INHERITED ? SE_SACL_AUTO_INHERIT_REQ : 0);
-    cordon_bare_descriptor(made, wanted->label.flags);
-    cordon_private_label(made, wanted->label.level, wanted->label.policy);
+    cordon_sd_empty(made, wanted->label.flags);
+    cordon_sd_label(made, wanted->label.level, wanted->label.policy);
     if (!wanted->label.present)
         cordon_acl_start(&made->label.acl, ACL_REVISION);
     made->descriptor.Control |= control | SE_DACL_PRESENT;
@@ -77,7 +77,7 @@ void *cordon_native_descriptor(const descriptor *wanted, private_descriptor *mad
 /* Unlike SetSecurityInfo, this touches one object and stores the entries just as they are given. */
 bool cordon_write_descriptor(HANDLE object, const descriptor *wanted, DWORD parts)
 {
-    private_descriptor made;
+    sd_builder made;
 
     return SetKernelObjectSecurity(object, parts, cordon_native_descriptor(wanted, &made));
 }
@@ -89,8 +89,8 @@ static bool same_mark(mark left, mark right)
 
 bool cordon_has_mark(const descriptor *found, mark wanted)
 {
-    FOR_EACH_ENTRY (entry, found->dacl) {
-        if (same_mark(entry_mark(entry), wanted))
+    FOR_EACH_ACE (entry, found->dacl) {
+        if (same_mark(ace_mark(entry), wanted))
             return true;
     }
     return false;
@@ -98,8 +98,8 @@ bool cordon_has_mark(const descriptor *found, mark wanted)
 
 bool cordon_has_kind(const descriptor *found, mark_kind kind)
 {
-    FOR_EACH_ENTRY (entry, found->dacl) {
-        if (entry_mark(entry).kind == kind)
+    FOR_EACH_ACE (entry, found->dacl) {
+        if (ace_mark(entry).kind == kind)
             return true;
     }
     return false;
@@ -117,11 +117,11 @@ bool cordon_is_listed(const mark_list *marks, mark wanted)
 bool cordon_is_marked_for(const descriptor *found, mark anchor)
 {
     const label *now = &found->label;
-    bool above_floor = now->level > FLOOR_LEVEL && (now->policy & NO_WRITING);
+    bool above_floor = now->level > SANDBOX_LEVEL && (now->policy & NO_WRITING);
 
     switch (anchor.kind) {
     case ANCHOR_ROOT:
-        return now->level <= FLOOR_LEVEL &&
+        return now->level <= SANDBOX_LEVEL &&
                cordon_has_mark(found, (mark){MARK_GRANT, anchor.key, 0});
     case ANCHOR_PROTECT:
         return cordon_has_mark(found, (mark){MARK_PROTECT, anchor.key, 0}) ||
@@ -142,5 +142,6 @@ bool cordon_scope_has(const scope *anchors, mark_kind kind)
 
 bool cordon_is_sealed(const scope *anchors)
 {
-    return cordon_scope_has(anchors, ANCHOR_SEAL) || cordon_scope_has(anchors, ANCHOR_HIDE);
+    return cordon_scope_has(anchors, ANCHOR_PROTECT_ALWAYS) ||
+           cordon_scope_has(anchors, ANCHOR_HIDE);
 }

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "backend.h"
-#include "win/acl/marks.h"
-#include "win/os/object.h"
+#include "win/acl/acl.h"
 
 static bool look_at(arena *memory, const char *path, identity *who, descriptor *found)
 {
@@ -35,7 +34,8 @@ static void amend(run_plan *plan, cordon_fact *verdict, descriptor *found)
         !look_at(&plan->memory, verdict->subject, &file, found))
         return;
 
-    bool sealed = cordon_has_kind(found, MARK_SEAL), granted = cordon_has_kind(found, MARK_GRANT);
+    bool sealed = cordon_has_kind(found, MARK_DENY_ALL),
+         granted = cordon_has_kind(found, MARK_GRANT);
     if (sealed && found->label.policy == NO_ACCESS)
         overrule(verdict, CORDON_IS_HIDDEN, "an earlier run hid it, and its marks are still there",
                  revoke);

@@ -1,4 +1,4 @@
-#include "win/acl/links.h"
+#include "win/acl/acl.h"
 
 typedef struct link_name {
     struct link_name *next;

@@ -1,4 +1,4 @@
-#include "win/acl/sid.h"
+#include "win/acl/acl.h"
 
 #include <string.h>
 
@@ -109,33 +109,33 @@ bool cordon_acl_add(ACL *acl, size_t room, BYTE type, BYTE flags, DWORD mask, co
     return cordon_acl_copy(acl, room, &entry.header);
 }
 
-void cordon_bare_descriptor(private_descriptor *made, BYTE flags)
+void cordon_sd_empty(sd_builder *made, BYTE flags)
 {
     made->descriptor = (SECURITY_DESCRIPTOR){.Revision = SECURITY_DESCRIPTOR_REVISION};
     made->flags = flags;
 }
 
-bool cordon_private_descriptor(private_descriptor *made, DWORD mask, BYTE flags)
+bool cordon_sd_private(sd_builder *made, DWORD mask, BYTE flags)
 {
     if (!cordon_user())
         return false;
-    cordon_bare_descriptor(made, flags);
+    cordon_sd_empty(made, flags);
     cordon_acl_start(&made->dacl.acl, ACL_REVISION);
     made->descriptor.Control = SE_DACL_PRESENT | SE_DACL_PROTECTED;
     made->descriptor.Dacl = &made->dacl.acl;
-    cordon_private_allow(made, mask, &user);
-    cordon_private_allow(made, mask, &local_system);
+    cordon_sd_allow(made, mask, &user);
+    cordon_sd_allow(made, mask, &local_system);
     return true;
 }
 
 /* Callers add a fixed few entries, for which there is room. */
-void cordon_private_allow(private_descriptor *made, DWORD mask, const sid *trustee)
+void cordon_sd_allow(sd_builder *made, DWORD mask, const sid *trustee)
 {
     cordon_acl_add(&made->dacl.acl, sizeof(made->dacl), ACCESS_ALLOWED_ACE_TYPE, made->flags, mask,
                    trustee);
 }
 
-void cordon_private_label(private_descriptor *made, DWORD level, DWORD policy)
+void cordon_sd_label(sd_builder *made, DWORD level, DWORD policy)
 {
     sid trustee = cordon_level_sid(level);
 

@@ -2,9 +2,7 @@
  * A file keeps its descriptor when it is moved. So a guarded folder can come to hold open files,
  * and a root closed ones. A move changes the time of the file and of its new folder.
  */
-#include "win/acl/audit.h"
-
-#include "win/os/walk.h"
+#include "win/acl/acl.h"
 
 /* Every launch pays for listing the top of a root. */
 enum { WIDEST_TOP = 500, MOST_ENTRIES = 5000 };
@@ -69,7 +67,7 @@ static bool visit_for_strays(walk *self, walk_step *step)
         return true;
 
     HANDLE object = cordon_open(step->name, READ_CONTROL, SHARE_ALL);
-    if (object && cordon_read_descriptor(object, found) && !cordon_has_kind(found, MARK_SEAL) &&
+    if (object && cordon_read_descriptor(object, found) && !cordon_has_kind(found, MARK_DENY_ALL) &&
         found->label.policy != MADE_BY_CORDON) {
         if (!cordon_has_mark(found, (mark){MARK_GRANT, job->root, 0})) {
             AcquireSRWLockExclusive(&job->lock);

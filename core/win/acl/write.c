@@ -1,4 +1,4 @@
-#include "win/acl/edit.h"
+#include "win/acl/acl.h"
 
 #include <stdlib.h>
 

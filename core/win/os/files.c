@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-#include "win/acl/marks.h"
-#include "win/os/object.h"
+#include "win/acl/acl.h"
 
 #include <winioctl.h>
 
@@ -266,12 +265,12 @@ bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list
 /* Inherited permissions may name only Administrators, which a sandboxed command is not. */
 static bool make_own_folder(const wchar_t *path)
 {
-    private_descriptor own;
+    sd_builder own;
     SECURITY_ATTRIBUTES attributes = {sizeof(attributes), &own.descriptor, FALSE};
 
-    if (!path || !cordon_private_descriptor(&own, FILE_ALL_ACCESS, INHERITABLE))
+    if (!path || !cordon_sd_private(&own, FILE_ALL_ACCESS, INHERITABLE))
         return false;
-    cordon_private_allow(&own, FILE_ALL_ACCESS, &cordon_administrators);
+    cordon_sd_allow(&own, FILE_ALL_ACCESS, &cordon_administrators);
     return CreateDirectoryW(path, &attributes);
 }
 

@@ -1,4 +1,4 @@
-#include "win/os/object.h"
+#include "win/os/os.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -182,7 +182,7 @@ const char *cordon_plain_path(arena *memory, const char *path)
     return cordon_copy(memory, path, length);
 }
 
-bool cordon_doom(HANDLE object)
+bool cordon_delete_on_close(HANDLE object)
 {
     FILE_DISPOSITION_INFO disposition = {TRUE};
 

@@ -1,8 +1,7 @@
 /* Removing a tree that a sandboxed command made, links, read-only files and odd ACLs included. */
 #include <stdlib.h>
 
-#include "win/os/object.h"
-#include "win/acl/sid.h"
+#include "win/acl/acl.h"
 #include "base/base.h"
 
 /* Each level takes a little stack, and a command can nest folders without end. */
@@ -12,8 +11,8 @@ enum { DEPTH_LIMIT = 2000 };
 static bool open_up(object_name name)
 {
     HANDLE object = cordon_open(name, WRITE_DAC, SHARE_ALL);
-    private_descriptor mine;
-    bool opened = object && cordon_private_descriptor(&mine, FILE_ALL_ACCESS, 0) &&
+    sd_builder mine;
+    bool opened = object && cordon_sd_private(&mine, FILE_ALL_ACCESS, 0) &&
                   SetKernelObjectSecurity(object, DACL_SECURITY_INFORMATION, &mine.descriptor);
 
     cordon_close(&object);
@@ -49,12 +48,12 @@ static bool remove_once(object_name name, int depth)
 
     bool removed = cordon_inspect(object, &facts) &&
                    (!facts.is_folder || facts.is_link || remove_contents(object, depth));
-    if (removed && !cordon_doom(object)) {
+    if (removed && !cordon_delete_on_close(object)) {
         HANDLE again = cordon_open(name, FILE_WRITE_ATTRIBUTES, SHARE_ALL);
 
         removed = again &&
                   SetFileInformationByHandle(again, FileBasicInfo, &plain, sizeof(plain)) &&
-                  cordon_doom(object);
+                  cordon_delete_on_close(object);
         cordon_close(&again);
     }
     cordon_close(&object);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "win/os/object.h"
+#include "win/os/os.h"
 
 /* RtlGenRandom. Unlike BCryptGenRandom it loads no provider, which a launch would pay for. */
 BOOLEAN NTAPI SystemFunction036(PVOID buffer, ULONG size);

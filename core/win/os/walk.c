@@ -1,4 +1,4 @@
-#include "win/os/walk.h"
+#include "win/acl/acl.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "win/os/win.h"
+#include "win/os/os.h"
 
 #include <limits.h>
 #include <string.h>

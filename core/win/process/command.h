@@ -3,7 +3,7 @@
 #define CORDON_WIN_COMMAND_H
 
 #include "env/env.h"
-#include "win/os/win.h"
+#include "win/os/os.h"
 
 typedef struct command_line {
     const char *program;

@@ -115,7 +115,7 @@ static cordon_status create(stage *scene, const launch *order, STARTUPINFOEXW *s
     wchar_t *line = cordon_wide(memory, order->command.line);
     wchar_t *folder = usual_path(memory, order->folder);
     wchar_t *block = environment_block(order->variables);
-    private_descriptor made;
+    sd_builder made;
     SECURITY_ATTRIBUTES own = {sizeof(own), &made.descriptor, FALSE};
     PROCESS_INFORMATION child;
 

@@ -3,8 +3,7 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "win/acl/marks.h"
-#include "win/state/sleeper.h"
+#include "win/state/state.h"
 
 enum {
     SLOT_COUNT = 8,
@@ -33,16 +32,16 @@ static bool make_with(HMODULE user32, desktop *place)
     create_desktop *create = FROM(user32, create_desktop, "CreateDesktopW");
     get_station *station = FROM(user32, get_station, "GetProcessWindowStation");
     describe_object *describe = FROM(user32, describe_object, "GetUserObjectInformationW");
-    private_descriptor own;
+    sd_builder own;
     SECURITY_ATTRIBUTES attributes = {sizeof(attributes), &own.descriptor, FALSE};
     sid opener = cordon_mark_sid(place->opener);
     DWORD size;
 
-    if (!create || !station || !describe || !cordon_private_descriptor(&own, DESKTOP_RIGHTS, 0) ||
+    if (!create || !station || !describe || !cordon_sd_private(&own, DESKTOP_RIGHTS, 0) ||
         !describe(station(), UOI_NAME, place->name, MAX_PATH * sizeof(wchar_t), &size))
         return false;
-    cordon_private_allow(&own, DESKTOP_RIGHTS, &opener);
-    cordon_private_label(&own, FLOOR_LEVEL, NO_WRITING);
+    cordon_sd_allow(&own, DESKTOP_RIGHTS, &opener);
+    cordon_sd_label(&own, SANDBOX_LEVEL, NO_WRITING);
 
     wchar_t *end = place->name + wcslen(place->name);
     (void)swprintf(end, DESKTOP_NAME_SIZE - MAX_PATH, L"\\cordon-%llx",
@@ -98,16 +97,16 @@ static bool borrow(desktop *place, arena *memory)
     return usable;
 }
 
-void cordon_desktop_begin(desktop *place, journal *book, uint64_t key)
+void cordon_desktop_begin(desktop *place, state_folder *state, uint64_t key)
 {
     place->opener = (mark){MARK_GRANT, key, 0};
     for (int slot = 0; !place->note && slot < SLOT_COUNT; slot++) {
-        if (!cordon_try_turn(book, DESKTOPS_KEY + (uint64_t)slot))
+        if (!cordon_state_try_lock(state, DESKTOPS_KEY + (uint64_t)slot))
             continue;
-        place->note = cordon_state_path(book, cordon_format(book->memory, "desktop-%d", slot));
-        if (!borrow(place, book->memory)) {
+        place->note = cordon_state_path(state, cordon_format(state->memory, "desktop-%d", slot));
+        if (!borrow(place, state->memory)) {
             place->note = NULL;
-            cordon_end_turn(book, DESKTOPS_KEY + (uint64_t)slot);
+            cordon_state_unlock(state, DESKTOPS_KEY + (uint64_t)slot);
         }
     }
     if (!place->borrowed && (place->maker = CreateThread(NULL, 0, make, place, 0, NULL)) == NULL)
@@ -131,12 +130,12 @@ cordon_status cordon_desktop_await(desktop *place, cordon_error *error)
         "a private desktop, which a service or an ssh login may not be allowed");
 }
 
-void cordon_desktop_share(const desktop *place, journal *book, HANDLE started)
+void cordon_desktop_share(const desktop *place, state_folder *state, HANDLE started)
 {
     if (place->borrowed || !place->note)
         return;
 
-    HANDLE found = started ? NULL : cordon_find_sleeper(book), kept = NULL;
+    HANDLE found = started ? NULL : cordon_find_daemon(state), kept = NULL;
     HANDLE keeper = started ? started : found;
     if (keeper && DuplicateHandle(GetCurrentProcess(), place->handle, keeper, &kept, 0, FALSE,
                                   DUPLICATE_SAME_ACCESS)) {

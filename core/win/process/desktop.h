@@ -6,7 +6,7 @@
 #ifndef CORDON_WIN_DESKTOP_H
 #define CORDON_WIN_DESKTOP_H
 
-#include "win/state/journal.h"
+#include "win/state/state.h"
 
 enum { DESKTOP_NAME_SIZE = 320 };
 
@@ -21,11 +21,11 @@ typedef struct desktop {
 } desktop;
 
 /* Borrows one, or starts making one with the fresh `key`. */
-void cordon_desktop_begin(desktop *place, journal *book, uint64_t key);
+void cordon_desktop_begin(desktop *place, state_folder *state, uint64_t key);
 /* Until this has succeeded, the desktop has no name. */
 cordon_status cordon_desktop_await(desktop *place, cordon_error *error);
 /* Leaves a new desktop with the sleeper. `started` is one that this run has started, or NULL. */
-void cordon_desktop_share(const desktop *place, journal *book, HANDLE started);
+void cordon_desktop_share(const desktop *place, state_folder *state, HANDLE started);
 /* Whether it is on the window station of the user's screen, and not a service's. */
 bool cordon_desktop_is_interactive(const desktop *place);
 void cordon_desktop_close(desktop *place);

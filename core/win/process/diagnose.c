@@ -2,8 +2,7 @@
 #include <string.h>
 
 #include "backend.h"
-#include "win/acl/edit.h"
-#include "win/state/expiry.h"
+#include "win/state/state.h"
 #include "base/base.h"
 
 const bool cordon_network_is_advisory = true;
@@ -113,21 +112,21 @@ static void examine_drives(run_plan *plan)
 
 static void examine_marks(run_plan *plan)
 {
-    journal book = {&plan->memory, plan->state, NULL};
-    mark_list anchors = cordon_journal_list(&book);
+    state_folder state = {&plan->memory, plan->state, NULL};
+    mark_list anchors = cordon_journal_list(&state);
     cordon_error ignored;
     record entry;
 
     for (size_t i = 0; i < anchors.count; i++) {
         const char *trouble = NULL;
 
-        if (cordon_record_load(&book, anchors.items[i], &entry, &ignored) != CORDON_OK ||
+        if (cordon_record_load(&state, anchors.items[i], &entry, &ignored) != CORDON_OK ||
             !entry.path)
             trouble = "a record cannot be read";
         else if (cordon_file_kind(entry.path) == FILE_IS_MISSING)
-            trouble = cordon_format(book.memory, "%s is marked but no longer there", entry.path);
+            trouble = cordon_format(state.memory, "%s is marked but no longer there", entry.path);
         else if (!entry.runs && cordon_is_due(&entry))
-            trouble = cordon_format(book.memory, "the marks on %s are overdue", entry.path);
+            trouble = cordon_format(state.memory, "the marks on %s are overdue", entry.path);
         if (trouble)
             note(plan, "stale-marks", trouble, "run `cordon revoke --all`");
     }

@@ -28,7 +28,7 @@ static cordon_status check(run_plan *plan, const char *stamp, cordon_error *erro
     return CORDON_OK;
 }
 
-cordon_status cordon_self_check(run_plan *plan, journal *book, cordon_error *error)
+cordon_status cordon_self_check(run_plan *plan, state_folder *state, cordon_error *error)
 {
     const char *stamp =
         cordon_path_join(&plan->memory, plan->tools,
@@ -37,10 +37,10 @@ cordon_status cordon_self_check(run_plan *plan, journal *book, cordon_error *err
 
     if (plan->is_trial || cordon_file_size(stamp) >= 0)
         return CORDON_OK;
-    TRY(cordon_take_turn(book, SELF_CHECK_KEY, error));
+    TRY(cordon_state_lock(state, SELF_CHECK_KEY, error));
 
     cordon_status status = check(plan, stamp, error);
-    cordon_end_turn(book, SELF_CHECK_KEY);
+    cordon_state_unlock(state, SELF_CHECK_KEY);
     if (status == CORDON_OK)
         return CORDON_OK;
     error->status = CORDON_REFUSED;

@@ -2,11 +2,9 @@
 #include <signal.h>
 
 #include "backend.h"
-#include "win/state/expiry.h"
-#include "win/state/private.h"
+#include "win/state/state.h"
 #include "proxy/proxy.h"
 #include "win/process/selfcheck.h"
-#include "win/state/sleeper.h"
 #include "win/process/stage.h"
 #include "win/process/token.h"
 #include "state/state.h"
@@ -15,8 +13,8 @@
 
 struct backend_run {
     run_plan *plan;
-    journal book;
-    claims held;
+    state_folder state;
+    acquisition held;
     mark identity; /* the SID of this run alone */
     const char *temp;
     HANDLE temp_pin, token;
@@ -32,23 +30,23 @@ static cordon_status get_ready(backend_run *run, cordon_error *error)
 
     TRY(cordon_own_level(&level, error));
     TRY(cordon_shield_launcher(level, error));
-    TRY(cordon_journal_open(&run->book, &plan->memory, plan->state, error));
+    TRY(cordon_state_open(&run->state, &plan->memory, plan->state, error));
     run->held.plan = plan;
-    run->held.book = &run->book;
-    return cordon_self_check(plan, &run->book, error);
+    run->held.state = &run->state;
+    return cordon_self_check(plan, &run->state, error);
 }
 
 static cordon_status make_token(backend_run *run, cordon_error *error)
 {
     arena *memory = &run->plan->memory;
-    mark_list *carried = &run->held.carried;
+    mark_list *carried = &run->held.sids;
 
     TRY(cordon_make_temp(&run->held, run->identity, &run->temp, &run->temp_pin, error));
     TRY(cordon_make_cache(&run->held, error));
     LIST_PUSH(memory, *carried, run->identity);
     LIST_PUSH(memory, *carried, run->scene.desktop.opener);
-    LIST_PUSH(memory, *carried, ((mark){MARK_SEAL, 0, 0}));
-    LIST_PUSH(memory, *carried, ((mark){MARK_FENCE, 0, 0}));
+    LIST_PUSH(memory, *carried, ((mark){MARK_DENY_ALL, 0, 0}));
+    LIST_PUSH(memory, *carried, ((mark){MARK_DENY_OTHERS, 0, 0}));
     /* A SID that went missing from this list would be a denial that went missing. */
     TRY(cordon_check_memory(memory, error));
     return cordon_make_token(memory, run->identity, carried, !run->plan->compatible, &run->token,
@@ -67,8 +65,8 @@ static cordon_status start(backend_run *run, const cordon_command *command, cord
     if (!cordon_random(keys, sizeof(keys)))
         return cordon_fail_os(error, "name", "this run");
     run->identity = (mark){MARK_GRANT, keys[0], 0};
-    cordon_desktop_begin(&run->scene.desktop, &run->book, keys[1]);
-    TRY(cordon_claim(&run->held, error));
+    cordon_desktop_begin(&run->scene.desktop, &run->state, keys[1]);
+    TRY(cordon_acquire(&run->held, error));
     TRY(make_token(run, error));
     if (!plan->network) {
         TRY(cordon_listen_on_loopback(&listener, &port, error));
@@ -94,16 +92,16 @@ static cordon_status start(backend_run *run, const cordon_command *command, cord
 /* Marks that this run, or a killed one before it, has left are due to go some time. */
 static void arrange_expiry(backend_run *run)
 {
-    if (!run->book.locks || run->plan->is_trial)
+    if (!run->state.locks || run->plan->is_trial)
         return;
-    cordon_sweep_temp(&run->book);
+    cordon_sweep_temp(&run->state);
     if (!run->plan->keep_seconds)
         return;
 
-    HANDLE sleeper = cordon_ensure_sleeper(&run->book, cordon_tools_helper(run->plan),
-                                           run->scene.process && run->held.count);
+    HANDLE sleeper = cordon_ensure_daemon(&run->state, cordon_tools_helper(run->plan),
+                                          run->scene.process && run->held.count);
     if (run->scene.process)
-        cordon_desktop_share(&run->scene.desktop, &run->book, sleeper);
+        cordon_desktop_share(&run->scene.desktop, &run->state, sleeper);
     cordon_close(&sleeper);
 }
 
@@ -116,20 +114,20 @@ static cordon_status take_down(backend_run *run, cordon_error *error)
     cordon_close(&run->temp_pin);
     if (run->temp) {
         cordon_remove(run->temp); /* what a scanner still holds goes in the next sweep */
-        cordon_stop_using(&run->book, run->identity.key);
+        cordon_stop_using(&run->state, run->identity.key);
     }
     run->temp = NULL;
 
     cordon_status status = cordon_release(&run->held, error);
     /* No sleeper is left behind for marks that have gone already, only for others'. */
-    if (run->book.locks && !run->plan->is_trial && (!run->plan->keep_seconds || run->held.keeps) &&
-        cordon_expiry_expected(&run->book) && !cordon_in_use(&run->book, SLEEPER_KEY)) {
-        cordon_dismiss_sleeper(&run->book);
+    if (run->state.locks && !run->plan->is_trial && (!run->plan->keep_seconds || run->held.keeps) &&
+        cordon_expiry_expected(&run->state) && !cordon_in_use(&run->state, DAEMON_KEY)) {
+        cordon_stop_daemon(&run->state);
 
-        HANDLE sleeper = cordon_ensure_sleeper(&run->book, cordon_tools_helper(run->plan), false);
+        HANDLE sleeper = cordon_ensure_daemon(&run->state, cordon_tools_helper(run->plan), false);
         cordon_close(&sleeper);
     }
-    cordon_close(&run->book.locks);
+    cordon_close(&run->state.locks);
     return status;
 }
 
@@ -216,7 +214,7 @@ cordon_status cordon_backend_setup(run_plan *plan, cordon_error *error)
     cordon_status status = get_ready(&run, error);
 
     if (status == CORDON_OK)
-        status = cordon_claim(&run.held, error);
+        status = cordon_acquire(&run.held, error);
 
     cordon_status tidied = take_down(&run, status == CORDON_OK ? error : &later);
 

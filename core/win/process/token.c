@@ -1,6 +1,6 @@
 #include "win/process/token.h"
 
-#include "win/acl/marks.h"
+#include "win/acl/acl.h"
 
 typedef union token_answer {
     TOKEN_MANDATORY_LABEL label;
@@ -32,14 +32,14 @@ cordon_status cordon_own_level(DWORD *level, cordon_error *error)
     return CORDON_OK;
 }
 
-bool cordon_run_descriptor(private_descriptor *made, mark run)
+bool cordon_run_descriptor(sd_builder *made, mark run)
 {
     sid own = cordon_mark_sid(run);
 
-    if (!cordon_private_descriptor(made, GENERIC_ALL, 0))
+    if (!cordon_sd_private(made, GENERIC_ALL, 0))
         return false;
-    cordon_private_allow(made, GENERIC_ALL, &own);
-    cordon_private_label(made, FLOOR_LEVEL, NO_WRITING | SYSTEM_MANDATORY_LABEL_NO_READ_UP);
+    cordon_sd_allow(made, GENERIC_ALL, &own);
+    cordon_sd_label(made, SANDBOX_LEVEL, NO_WRITING | SYSTEM_MANDATORY_LABEL_NO_READ_UP);
     return true;
 }
 
@@ -67,9 +67,9 @@ static bool restrict_token(arena *memory, HANDLE own, const mark_list *carried, 
 
 static bool lower(HANDLE token, mark run)
 {
-    sid floor = cordon_level_sid(FLOOR_LEVEL);
+    sid floor = cordon_level_sid(SANDBOX_LEVEL);
     TOKEN_MANDATORY_LABEL level = {{&floor, SE_GROUP_INTEGRITY}};
-    private_descriptor made;
+    sd_builder made;
 
     if (!cordon_run_descriptor(&made, run))
         return false;
@@ -99,7 +99,7 @@ cordon_status cordon_make_token(arena *memory, mark run, const mark_list *carrie
     cordon_close(&own);
     if (!made)
         return cordon_fail_os(error, "make", "a restricted token");
-    if (level != FLOOR_LEVEL || (strict && !IsTokenRestricted(*token)))
+    if (level != SANDBOX_LEVEL || (strict && !IsTokenRestricted(*token)))
         return cordon_fail(error, CORDON_REFUSED,
                            "this system accepts a restricted token but does not keep its "
                            "restrictions, so it cannot confine a command; use Windows 10 or later");
@@ -108,11 +108,11 @@ cordon_status cordon_make_token(arena *memory, mark run, const mark_list *carrie
 
 cordon_status cordon_shield_launcher(DWORD level, cordon_error *error)
 {
-    private_descriptor shield;
+    sd_builder shield;
 
     /* A process's usual label lets lower ones end it, which would skip the clean-up. */
-    cordon_bare_descriptor(&shield, 0);
-    cordon_private_label(&shield, level, NO_ACCESS);
+    cordon_sd_empty(&shield, 0);
+    cordon_sd_label(&shield, level, NO_ACCESS);
     if (SetKernelObjectSecurity(GetCurrentProcess(), LABEL_SECURITY_INFORMATION,
                                 &shield.descriptor) &&
         SetKernelObjectSecurity(GetCurrentThread(), LABEL_SECURITY_INFORMATION, &shield.descriptor))

@@ -2,13 +2,13 @@
 #ifndef CORDON_WIN_TOKEN_H
 #define CORDON_WIN_TOKEN_H
 
-#include "win/acl/sid.h"
+#include "win/acl/acl.h"
 
 /* Refuses if this process is already too low to mark anything. Gives its level. */
 cordon_status cordon_own_level(DWORD *level, cordon_error *error);
 
 /* For the processes, threads and other objects of one run: no other run can write to them. */
-bool cordon_run_descriptor(private_descriptor *made, mark run);
+bool cordon_run_descriptor(sd_builder *made, mark run);
 
 /* With `strict` false there are no restricting SIDs, only the floor. */
 cordon_status cordon_make_token(arena *memory, mark run, const mark_list *carried, bool strict,

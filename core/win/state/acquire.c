@@ -1,20 +1,16 @@
-#include "win/state/claim.h"
+#include "win/state/state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "win/acl/audit.h"
-#include "win/acl/edit.h"
-#include "win/state/expiry.h"
 #include "base/base.h"
-#include "win/acl/remark.h"
 
 /* File times lag the clock by a tick or two. */
 enum { CLOCK_SLACK = 100 * TICKS_PER_MS };
 
 /* One tree, while its lock is held. */
 typedef struct visit {
-    claims *all;
+    acquisition *all;
     claim *tree;
     const plan_root *root; /* NULL for a hidden path */
     record entry;
@@ -29,14 +25,14 @@ typedef struct visit {
 
 static void want(visit *now, const char *path, mark anchor)
 {
-    LIST_PUSH(now->all->book->memory, now->anchors, anchor);
-    LIST_PUSH(now->all->book->memory, now->paths, path);
+    LIST_PUSH(now->all->state->memory, now->anchors, anchor);
+    LIST_PUSH(now->all->state->memory, now->paths, path);
 }
 
 static bool is_anchored(const descriptor *found, mark anchor)
 {
     return cordon_has_mark(found, anchor) && cordon_is_marked_for(found, anchor) &&
-           (anchor.kind != ANCHOR_SEAL || cordon_has_kind(found, MARK_SEAL));
+           (anchor.kind != ANCHOR_PROTECT_ALWAYS || cordon_has_kind(found, MARK_DENY_ALL));
 }
 
 /* Decides how much to walk, and journals the marks before any is made. */
@@ -60,7 +56,7 @@ static cordon_status prepare(visit *now)
         return CORDON_OK;
 
     HANDLE editable =
-        cordon_open(cordon_name_of_path(now->all->book->memory, tree->path), WRITE_DAC, SHARE_ALL);
+        cordon_open(cordon_name_of_path(now->all->state->memory, tree->path), WRITE_DAC, SHARE_ALL);
     if (!editable)
         return cordon_fail_to_edit(now->error, now->root ? "mark" : "hide", tree->path);
     cordon_close(&editable);
@@ -68,8 +64,8 @@ static cordon_status prepare(visit *now)
     entry->path = tree->path;
     entry->since = entry->since ? entry->since : entry->used;
     entry->flags &= ~(uint32_t)RECORD_COMPLETE;
-    cordon_expect_expiry(now->all->book, true);
-    return cordon_record_save(now->all->book, entry, !plan->is_trial, now->error);
+    cordon_expect_expiry(now->all->state, true);
+    return cordon_record_save(now->all->state, entry, !plan->is_trial, now->error);
 }
 
 static uint64_t digest_of_protects(const visit *now)
@@ -88,15 +84,15 @@ static uint64_t digest_of_protects(const visit *now)
 static cordon_status check_guard(visit *now, const restricted_path *guard, pin *held,
                                  bool same_protects)
 {
-    claims *all = now->all;
+    acquisition *all = now->all;
     descriptor *found = &all->bench->found;
 
-    TRY(cordon_pin(all->book->memory, now->tree->top, guard, held, found, now->error));
+    TRY(cordon_pin(all->state->memory, now->tree->top, guard, held, found, now->error));
     if (held->is_placeholder || guard->kind == HIDE_THIS_RUN)
         return CORDON_OK;
 
     bool asked = guard->kind == PROTECT_THIS_RUN;
-    mark anchor = {asked ? ANCHOR_PROTECT : ANCHOR_SEAL,
+    mark anchor = {asked ? ANCHOR_PROTECT : ANCHOR_PROTECT_ALWAYS,
                    cordon_file_key(now->tree->who.volume, held->facts.id), now->tree->anchor.key};
     /* A run without this --protect could have left anything in it. */
     uint64_t since = asked && !same_protects ? 0 : now->entry.audited;
@@ -104,7 +100,7 @@ static cordon_status check_guard(visit *now, const restricted_path *guard, pin *
                         !cordon_same_name(guard->path, all->plan->state);
 
     if (asked)
-        LIST_PUSH(all->book->memory, all->carried, ((mark){MARK_PROTECT, anchor.key, 0}));
+        LIST_PUSH(all->state->memory, all->sids, ((mark){MARK_PROTECT, anchor.key, 0}));
     if (now->whole || !is_anchored(found, anchor) ||
         (has_contents && !cordon_audit(held->handle, anchor, since)))
         want(now, guard->path, anchor);
@@ -129,7 +125,7 @@ static cordon_status check_guards(visit *now)
 static void announce(const visit *now, const remarking *job)
 {
     const run_plan *plan = now->all->plan;
-    arena *memory = now->all->book->memory;
+    arena *memory = now->all->state->memory;
     bool kept = now->all->keeps || (now->entry.flags & RECORD_KEPT);
     const char *lasting = cordon_lifetime(memory, kept, plan->keep_seconds);
 
@@ -165,10 +161,10 @@ static cordon_status anchor_and_confirm(visit *now, const char *path, mark ancho
 {
     descriptor *found = &now->all->bench->found;
 
-    TRY(cordon_set_anchor(now->all->book, path, anchor, now->error));
+    TRY(cordon_set_anchor(now->all->state, path, anchor, now->error));
 
     HANDLE object =
-        cordon_open(cordon_name_of_path(now->all->book->memory, path), READ_CONTROL, SHARE_ALL);
+        cordon_open(cordon_name_of_path(now->all->state->memory, path), READ_CONTROL, SHARE_ALL);
     bool kept = object && cordon_read_descriptor(object, found) && is_anchored(found, anchor);
     cordon_close(&object);
     if (kept)
@@ -182,7 +178,7 @@ static cordon_status anchor_and_confirm(visit *now, const char *path, mark ancho
 /* Under the walks' lock, or a walk of an overlapping root could undo what has no anchor yet. */
 static cordon_status walk_and_anchor(visit *now)
 {
-    journal *book = now->all->book;
+    state_folder *book = now->all->state;
     remarking job = {.added = now->anchors, .listener = &now->all->plan->listener};
 
     TRY(cordon_check_memory(book->memory, now->error));
@@ -208,18 +204,18 @@ static cordon_status walk_and_anchor(visit *now)
 static cordon_status mark_what_is_wanted(visit *now)
 {
     if (!now->anchors.count)
-        return cordon_check_memory(now->all->book->memory, now->error);
-    TRY(cordon_take_turn(now->all->book, WALKS_KEY, now->error));
+        return cordon_check_memory(now->all->state->memory, now->error);
+    TRY(cordon_state_lock(now->all->state, WALKS_KEY, now->error));
 
     cordon_status status = walk_and_anchor(now);
-    cordon_end_turn(now->all->book, WALKS_KEY);
+    cordon_state_unlock(now->all->state, WALKS_KEY);
     return status;
 }
 
 /* Marks what the user has moved in. Whatever fails here only stays out of the command's reach. */
 static void adopt_strays(visit *now, uint64_t since)
 {
-    journal *book = now->all->book;
+    state_folder *book = now->all->state;
     strays found = {0};
     cordon_error ignored;
 
@@ -227,7 +223,7 @@ static void adopt_strays(visit *now, uint64_t since)
         return;
     if (!cordon_find_strays(book->memory, now->tree->top, now->tree->anchor.key, since, &found))
         now->entry.flags |= RECORD_WIDE;
-    if (!found.count || cordon_take_turn(book, WALKS_KEY, &ignored) != CORDON_OK)
+    if (!found.count || cordon_state_lock(book, WALKS_KEY, &ignored) != CORDON_OK)
         return;
     for (size_t i = 0; i < found.count; i++) {
         remarking job = {.path = found.items[i].path,
@@ -237,20 +233,20 @@ static void adopt_strays(visit *now, uint64_t since)
         cordon_remark(book, &job, &ignored);
         now->entry.flags |= job.programs.count ? RECORD_RESCAN : 0;
     }
-    cordon_end_turn(book, WALKS_KEY);
+    cordon_state_unlock(book, WALKS_KEY);
 }
 
 static void relist(visit *now)
 {
     now->entry.programs = (text_list){0};
-    cordon_find_programs(now->all->book->memory, now->tree->path, &now->entry.programs);
+    cordon_find_programs(now->all->state->memory, now->tree->path, &now->entry.programs);
     now->entry.flags &= ~(uint32_t)RECORD_RESCAN;
     now->relisted = true;
 }
 
 static cordon_status count_in(visit *now)
 {
-    journal *book = now->all->book;
+    state_folder *book = now->all->state;
     record *entry = &now->entry;
 
     if (now->root && ((now->idle && entry->runs) || (entry->flags & RECORD_RESCAN)))
@@ -276,7 +272,7 @@ static cordon_status count_in(visit *now)
 
 static cordon_status claim_locked(visit *now)
 {
-    journal *book = now->all->book;
+    state_folder *book = now->all->state;
     mark anchor = now->tree->anchor;
 
     TRY(cordon_record_load(book, anchor, &now->entry, now->error));
@@ -293,7 +289,7 @@ static cordon_status claim_locked(visit *now)
     return count_in(now);
 }
 
-static cordon_status claim_tree(claims *all, const char *path, const plan_root *root,
+static cordon_status claim_tree(acquisition *all, const char *path, const plan_root *root,
                                 cordon_error *error)
 {
     claim *tree = &all->trees[all->count++];
@@ -301,7 +297,7 @@ static cordon_status claim_tree(claims *all, const char *path, const plan_root *
     const char *purpose = root ? "mark" : "hide";
 
     tree->path = path;
-    tree->top = cordon_open_exactly(all->book->memory, path, PIN_ACCESS, PIN_SHARING);
+    tree->top = cordon_open_exactly(all->state->memory, path, PIN_ACCESS, PIN_SHARING);
     if (!tree->top || !cordon_identify(tree->top, &tree->who))
         return cordon_fail_to_edit(error, purpose, path);
     if (tree->who.facts.is_link)
@@ -316,18 +312,18 @@ static cordon_status claim_tree(claims *all, const char *path, const plan_root *
                            purpose, path);
     tree->anchor = (mark){root ? ANCHOR_ROOT : ANCHOR_HIDE, tree->who.key, 0};
     if (root)
-        LIST_PUSH(all->book->memory, all->carried, ((mark){MARK_GRANT, tree->who.key, 0}));
-    TRY(cordon_take_turn(all->book, tree->anchor.key, error));
+        LIST_PUSH(all->state->memory, all->sids, ((mark){MARK_GRANT, tree->who.key, 0}));
+    TRY(cordon_state_lock(all->state, tree->anchor.key, error));
 
     cordon_status status = claim_locked(&now);
-    cordon_end_turn(all->book, tree->anchor.key);
+    cordon_state_unlock(all->state, tree->anchor.key);
     return status;
 }
 
-cordon_status cordon_claim(claims *all, cordon_error *error)
+cordon_status cordon_acquire(acquisition *all, cordon_error *error)
 {
     const run_plan *plan = all->plan;
-    arena *memory = all->book->memory;
+    arena *memory = all->state->memory;
 
     all->trees = cordon_alloc(memory, (plan->roots.count + plan->restricted.count) * sizeof(claim));
     all->pins = cordon_alloc(memory, plan->restricted.count * sizeof(pin));

@@ -1,11 +1,9 @@
-#include "win/state/sleeper.h"
+#include "win/state/state.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "win/state/expiry.h"
 #include "helper/helper.h"
-#include "win/os/object.h"
 
 /* It also wakes this often to tidy up after a killed launcher, and to see if its state has gone. */
 enum { LONGEST_NAP_MS = 5000, DISMISSAL_MS = 3000, PAUSE_MS = 5 };
@@ -37,7 +35,7 @@ HANDLE cordon_open_named_process(process_name name)
     return process;
 }
 
-HANDLE cordon_find_sleeper(journal *book)
+HANDLE cordon_find_daemon(state_folder *book)
 {
     process_name name;
     size_t size = 0;
@@ -50,9 +48,9 @@ HANDLE cordon_find_sleeper(journal *book)
     return cordon_open_named_process(name);
 }
 
-HANDLE cordon_ensure_sleeper(journal *book, const char *helper, bool wanted)
+HANDLE cordon_ensure_daemon(state_folder *book, const char *helper, bool wanted)
 {
-    if (cordon_in_use(book, SLEEPER_KEY) || !(wanted || cordon_expiry_expected(book)))
+    if (cordon_in_use(book, DAEMON_KEY) || !(wanted || cordon_expiry_expected(book)))
         return NULL;
     cordon_expect_expiry(book, true);
 
@@ -73,7 +71,7 @@ HANDLE cordon_ensure_sleeper(journal *book, const char *helper, bool wanted)
 }
 
 /* The flag goes before the last look, so that marks made in between set it again. */
-static uint64_t sweep_and_flag(journal *book)
+static uint64_t sweep_and_flag(state_folder *book)
 {
     uint64_t due = cordon_sweep(book);
 
@@ -86,35 +84,34 @@ static uint64_t sweep_and_flag(journal *book)
     return due;
 }
 
-void cordon_dismiss_sleeper(journal *book)
+void cordon_stop_daemon(state_folder *book)
 {
-    if (sweep_and_flag(book) || !cordon_in_use(book, SLEEPER_KEY))
+    if (sweep_and_flag(book) || !cordon_in_use(book, DAEMON_KEY))
         return;
 
-    HANDLE bell = open_bell(book->memory, book->state);
+    HANDLE bell = open_bell(book->memory, book->path);
     ULONGLONG deadline = GetTickCount64() + DISMISSAL_MS;
 
-    while (bell && SetEvent(bell) && cordon_in_use(book, SLEEPER_KEY) &&
-           GetTickCount64() < deadline)
+    while (bell && SetEvent(bell) && cordon_in_use(book, DAEMON_KEY) && GetTickCount64() < deadline)
         Sleep(PAUSE_MS);
     cordon_close(&bell);
 }
 
-static bool take_post(journal *post)
+static bool take_post(state_folder *post)
 {
     cordon_error error;
 
-    if (cordon_take_turn(post, SLEEPER_KEY, &error) != CORDON_OK)
+    if (cordon_state_lock(post, DAEMON_KEY, &error) != CORDON_OK)
         return false;
 
-    bool taken = !cordon_in_use(post, SLEEPER_KEY) &&
-                 cordon_start_using(post, SLEEPER_KEY, &error) == CORDON_OK;
+    bool taken = !cordon_in_use(post, DAEMON_KEY) &&
+                 cordon_start_using(post, DAEMON_KEY, &error) == CORDON_OK;
     if (taken) {
         process_name name = cordon_name_process(GetCurrentProcess());
 
         cordon_replace_file(cordon_state_path(post, "sleeper"), &name, sizeof(name), 0);
     }
-    cordon_end_turn(post, SLEEPER_KEY);
+    cordon_state_unlock(post, DAEMON_KEY);
     return taken;
 }
 
@@ -123,10 +120,10 @@ static DWORD make_round(const char *state)
 {
     arena memory = {0};
     cordon_error error;
-    journal book;
+    state_folder book;
     /* Opened afresh: if the state was deleted and made again, our own locks guard nothing. */
-    bool ours = cordon_journal_open(&book, &memory, state, &error) == CORDON_OK &&
-                cordon_in_use(&book, SLEEPER_KEY);
+    bool ours = cordon_state_open(&book, &memory, state, &error) == CORDON_OK &&
+                cordon_in_use(&book, DAEMON_KEY);
     uint64_t due = ours ? sweep_and_flag(&book) : 0, now = cordon_now();
 
     cordon_close(&book.locks);
@@ -141,10 +138,10 @@ static DWORD make_round(const char *state)
 int helper_sleep(arena *memory, const char *state)
 {
     cordon_error error;
-    journal post;
+    state_folder post;
 
     state = cordon_canonical(memory, state);
-    if (!state || cordon_journal_open(&post, memory, state, &error) != CORDON_OK)
+    if (!state || cordon_state_open(&post, memory, state, &error) != CORDON_OK)
         return 1;
 
     HANDLE bell = open_bell(memory, state);
@@ -154,7 +151,7 @@ int helper_sleep(arena *memory, const char *state)
             if (!bell || WaitForSingleObject(bell, nap) == WAIT_FAILED)
                 Sleep(nap);
         }
-        cordon_stop_using(&post, SLEEPER_KEY);
+        cordon_stop_using(&post, DAEMON_KEY);
     }
     return 0;
 }

@@ -1,11 +1,9 @@
-#include "win/state/expiry.h"
+#include "win/state/state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/base.h"
-#include "win/state/programs.h"
-#include "win/acl/remark.h"
 
 enum { TRIAL_SECONDS = 600, RETRY_SECONDS = 600 };
 
@@ -76,7 +74,7 @@ static void tell_unmarked(arena *memory, const record *entry, const remarking *j
                                               .count = job->changed});
 }
 
-cordon_status cordon_unmark(journal *book, const record *entry, bool with_hidden,
+cordon_status cordon_unmark(state_folder *book, const record *entry, bool with_hidden,
                             const fact_listener *listener, cordon_error *error)
 {
     remarking job = {.path = locate(book->memory, entry),
@@ -90,10 +88,10 @@ cordon_status cordon_unmark(journal *book, const record *entry, bool with_hidden
         return cordon_fail(error, CORDON_FAILED, "cannot take the marks off %s: its drive is away",
                            entry->path);
     if (job.path) {
-        TRY(cordon_take_turn(book, WALKS_KEY, error));
+        TRY(cordon_state_lock(book, WALKS_KEY, error));
 
         cordon_status status = cordon_remark(book, &job, error);
-        cordon_end_turn(book, WALKS_KEY);
+        cordon_state_unlock(book, WALKS_KEY);
         TRY(status);
     }
     if (listener)
@@ -121,7 +119,7 @@ static uint64_t next_attention(const record *entry)
 }
 
 /* If it fails, the marks may be half off, and the next try waits. */
-static cordon_status expire(journal *book, record *entry, cordon_error *error)
+static cordon_status expire(state_folder *book, record *entry, cordon_error *error)
 {
     cordon_error ignored;
 
@@ -134,7 +132,7 @@ static cordon_status expire(journal *book, record *entry, cordon_error *error)
     return error->status;
 }
 
-cordon_status cordon_settle(journal *book, record *entry, bool relisted, workbench *bench,
+cordon_status cordon_settle(state_folder *book, record *entry, bool relisted, workbench *bench,
                             cordon_error *error)
 {
     if (!cordon_in_use(book, entry->anchor.key)) {
@@ -159,12 +157,12 @@ static bool needs_settling(const record *entry)
     return entry->path && (entry->runs || (entry->flags & RECORD_LOWERED) || cordon_is_due(entry));
 }
 
-static void sweep_tree(journal *book, mark anchor, record *entry, workbench *bench)
+static void sweep_tree(state_folder *book, mark anchor, record *entry, workbench *bench)
 {
     cordon_error ignored; /* the record stays, and the next sweep tries again */
 
     if (cordon_record_load(book, anchor, entry, &ignored) != CORDON_OK || !needs_settling(entry) ||
-        cordon_take_turn(book, anchor.key, &ignored) != CORDON_OK)
+        cordon_state_lock(book, anchor.key, &ignored) != CORDON_OK)
         return;
     if (!cordon_in_use(book, anchor.key) &&
         cordon_record_load(book, anchor, entry, &ignored) == CORDON_OK && needs_settling(entry)) {
@@ -173,10 +171,10 @@ static void sweep_tree(journal *book, mark anchor, record *entry, workbench *ben
         cordon_settle(book, entry, false, bench, &ignored);
         cordon_record_load(book, anchor, entry, &ignored);
     }
-    cordon_end_turn(book, anchor.key);
+    cordon_state_unlock(book, anchor.key);
 }
 
-uint64_t cordon_sweep(journal *book)
+uint64_t cordon_sweep(state_folder *book)
 {
     mark_list anchors = cordon_journal_list(book);
     workbench *bench = malloc(sizeof(*bench));
@@ -194,7 +192,7 @@ uint64_t cordon_sweep(journal *book)
     return next;
 }
 
-void cordon_sweep_temp(journal *book)
+void cordon_sweep_temp(state_folder *book)
 {
     const char *temp = cordon_state_path(book, "temp");
     text_list names = {0};
@@ -212,7 +210,7 @@ void cordon_sweep_temp(journal *book)
     }
 }
 
-void cordon_expect_expiry(journal *book, bool expected)
+void cordon_expect_expiry(state_folder *book, bool expected)
 {
     const char *path = cordon_state_path(book, "expiring");
 
@@ -222,7 +220,7 @@ void cordon_expect_expiry(journal *book, bool expected)
         cordon_append_byte(path);
 }
 
-bool cordon_expiry_expected(journal *book)
+bool cordon_expiry_expected(state_folder *book)
 {
     return cordon_file_size(cordon_state_path(book, "expiring")) >= 0;
 }

@@ -1,12 +1,11 @@
 /* A record is text: its format, a line of numbers, the tree's path, its programs, and "end". */
-#include "win/state/journal.h"
+#include "win/state/state.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "win/os/object.h"
 #include "base/base.h"
 
 enum { FORMAT = 1, NUMBER_COUNT = 7, DIGITS = 16, SIZE_LIMIT = 256 << 20 };
@@ -17,19 +16,19 @@ cordon_fact_state cordon_record_state(mark anchor)
     return anchor.kind == ANCHOR_ROOT ? CORDON_IS_ROOT : CORDON_IS_HIDDEN;
 }
 
-static const char *record_name(journal *book, mark anchor)
+static const char *record_name(state_folder *book, mark anchor)
 {
     return cordon_format(book->memory, "%s-%016" PRIx64,
                          anchor.kind == ANCHOR_ROOT ? "root" : "hidden", anchor.key);
 }
 
-static const char *record_path(journal *book, mark anchor)
+static const char *record_path(state_folder *book, mark anchor)
 {
     return cordon_path_join(book->memory, cordon_state_path(book, "marks"),
                             record_name(book, anchor));
 }
 
-mark_list cordon_journal_list(journal *book)
+mark_list cordon_journal_list(state_folder *book)
 {
     text_list names = {0};
     mark_list anchors = {0};
@@ -47,7 +46,7 @@ mark_list cordon_journal_list(journal *book)
 }
 
 /* Always the same length, so that it can be overwritten in place. */
-static const char *head_of(journal *book, const record *entry)
+static const char *head_of(state_folder *book, const record *entry)
 {
     const uint64_t numbers[NUMBER_COUNT] = {entry->since,    entry->used,         entry->audited,
                                             entry->protects, entry->keep_seconds, entry->runs,
@@ -92,7 +91,8 @@ static void read_numbers(char *line, record *entry)
 }
 
 /* Whatever is damaged reads as "not complete", which costs a walk and nothing else. */
-cordon_status cordon_record_load(journal *book, mark anchor, record *entry, cordon_error *error)
+cordon_status cordon_record_load(state_folder *book, mark anchor, record *entry,
+                                 cordon_error *error)
 {
     const char *path = record_path(book, anchor);
     size_t size;
@@ -119,7 +119,7 @@ cordon_status cordon_record_load(journal *book, mark anchor, record *entry, cord
     return cordon_check_memory(book->memory, error);
 }
 
-cordon_status cordon_record_save(journal *book, const record *entry, bool durably,
+cordon_status cordon_record_save(state_folder *book, const record *entry, bool durably,
                                  cordon_error *error)
 {
     const char *path = record_path(book, entry->anchor);
@@ -141,7 +141,7 @@ cordon_status cordon_record_save(journal *book, const record *entry, bool durabl
     return cordon_fail_os(error, "write Cordon's state at", path);
 }
 
-cordon_status cordon_record_update(journal *book, const record *entry, cordon_error *error)
+cordon_status cordon_record_update(state_folder *book, const record *entry, cordon_error *error)
 {
     const char *path = record_path(book, entry->anchor), *head = head_of(book, entry);
     HANDLE file = cordon_open(cordon_name_of_path(book->memory, path),
@@ -153,7 +153,7 @@ cordon_status cordon_record_update(journal *book, const record *entry, cordon_er
     return written ? CORDON_OK : cordon_record_save(book, entry, false, error);
 }
 
-cordon_status cordon_record_remove(journal *book, mark anchor, cordon_error *error)
+cordon_status cordon_record_remove(state_folder *book, mark anchor, cordon_error *error)
 {
     const char *path = record_path(book, anchor);
 

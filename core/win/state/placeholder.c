@@ -1,4 +1,4 @@
-#include "win/state/placeholder.h"
+#include "win/state/state.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,16 +17,16 @@ static bool is_placeholder(const descriptor *found)
 /* A missing parent of a placeholder is made as an ordinary, writable folder. */
 static bool is_scaffold(const descriptor *found)
 {
-    return found->label.level == FLOOR_LEVEL && found->label.policy == MADE_BY_CORDON &&
+    return found->label.level == SANDBOX_LEVEL && found->label.policy == MADE_BY_CORDON &&
            found->label.flags == INHERITABLE;
 }
 
 static HANDLE make(object_name name, bool is_last, DWORD access, DWORD share)
 {
-    private_descriptor made;
+    sd_builder made;
 
-    cordon_bare_descriptor(&made, is_last ? 0 : INHERITABLE);
-    cordon_private_label(&made, is_last ? MEDIUM_LEVEL : FLOOR_LEVEL, MADE_BY_CORDON);
+    cordon_sd_empty(&made, is_last ? 0 : INHERITABLE);
+    cordon_sd_label(&made, is_last ? MEDIUM_LEVEL : SANDBOX_LEVEL, MADE_BY_CORDON);
     return cordon_create_folder(name, access, share, &made.descriptor);
 }
 
@@ -88,7 +88,7 @@ static bool remove_if_ours(object_name name, descriptor *scratch)
     bool removed =
         folder && cordon_read_descriptor(folder, scratch) &&
         (is_placeholder(scratch) || is_scaffold(scratch) || cordon_failing(ERROR_DIR_NOT_EMPTY)) &&
-        cordon_doom(folder);
+        cordon_delete_on_close(folder);
 
     cordon_close(&folder);
     return removed;

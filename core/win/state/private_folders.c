@@ -1,26 +1,25 @@
-#include "win/state/private.h"
+#include "win/state/state.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "state/state.h"
-#include "win/acl/entries.h"
 #include "base/base.h"
 
 /* Like a root for each of `grants`, but with no anchor, and nothing inherited from its parent. */
-static HANDLE make_folder(claims *all, const char *path, mark_list grants)
+static HANDLE make_folder(acquisition *all, const char *path, mark_list grants)
 {
-    arena *memory = all->book->memory;
+    arena *memory = all->state->memory;
     workbench *bench = all->bench;
     scope anchors[2];
     marking how = {.unfinished = grants, .is_folder = true};
-    private_descriptor plain, native;
+    sd_builder plain, native;
 
     for (size_t i = 0; i < grants.count; i++) {
         anchors[i] = (scope){how.anchors, grants.items[i]};
         how.anchors = &anchors[i];
     }
-    if (!cordon_private_descriptor(&plain, FILE_ALL_ACCESS, INHERITABLE))
+    if (!cordon_sd_private(&plain, FILE_ALL_ACCESS, INHERITABLE))
         return NULL;
     bench->own.control = plain.descriptor.Control;
     bench->own.dacl = plain.descriptor.Dacl;
@@ -37,17 +36,17 @@ static HANDLE make_folder(claims *all, const char *path, mark_list grants)
     return folder;
 }
 
-cordon_status cordon_make_temp(claims *all, mark run, const char **path, HANDLE *held,
+cordon_status cordon_make_temp(acquisition *all, mark run, const char **path, HANDLE *held,
                                cordon_error *error)
 {
     /* A file keeps its descriptor when it moves from here into the workspace. */
     bool writes = all->plan->roots.count > 0;
     mark grants[] = {{ANCHOR_ROOT, run.key, 0},
                      {ANCHOR_ROOT, writes ? all->trees[0].who.key : 0, 0}};
-    const char *temp = cordon_path_join(all->book->memory, cordon_state_path(all->book, "temp"),
-                                        cordon_format(all->book->memory, "%" PRIx64, run.key));
+    const char *temp = cordon_path_join(all->state->memory, cordon_state_path(all->state, "temp"),
+                                        cordon_format(all->state->memory, "%" PRIx64, run.key));
 
-    TRY(cordon_start_using(all->book, run.key, error));
+    TRY(cordon_start_using(all->state, run.key, error));
     *held = make_folder(all, temp, (mark_list){grants, writes ? 2 : 1, 0});
     if (!*held)
         return cordon_fail_os(error, "make the temp folder", temp);
@@ -55,7 +54,7 @@ cordon_status cordon_make_temp(claims *all, mark run, const char **path, HANDLE 
     return CORDON_OK;
 }
 
-cordon_status cordon_make_cache(claims *all, cordon_error *error)
+cordon_status cordon_make_cache(acquisition *all, cordon_error *error)
 {
     const char *cache = all->plan->cache;
 
@@ -63,7 +62,7 @@ cordon_status cordon_make_cache(claims *all, cordon_error *error)
         return CORDON_OK;
 
     mark grant = {ANCHOR_ROOT, cordon_hash(0, cache, strlen(cache)), 0};
-    LIST_PUSH(all->book->memory, all->carried, ((mark){MARK_GRANT, grant.key, 0}));
+    LIST_PUSH(all->state->memory, all->sids, ((mark){MARK_GRANT, grant.key, 0}));
     if (cordon_file_kind(cache) != FILE_IS_MISSING)
         return CORDON_OK;
     TRY(cordon_cache_register(all->plan, error));

@@ -1,18 +1,15 @@
-#include "win/state/programs.h"
+#include "win/state/state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "win/acl/edit.h"
-#include "win/acl/entries.h"
 #include "base/base.h"
-#include "win/state/placeholder.h"
 
 /* Roots can nest, and a command may still be running in the other one. */
-static bool is_used_elsewhere(journal *book, const descriptor *found, uint64_t root)
+static bool is_used_elsewhere(state_folder *book, const descriptor *found, uint64_t root)
 {
-    FOR_EACH_ENTRY (entry, found->dacl) {
-        mark grant = entry_mark(entry);
+    FOR_EACH_ACE (entry, found->dacl) {
+        mark grant = ace_mark(entry);
 
         if (grant.kind == MARK_GRANT && grant.key != root && cordon_in_use(book, grant.key))
             return true;
@@ -20,14 +17,14 @@ static bool is_used_elsewhere(journal *book, const descriptor *found, uint64_t r
     return false;
 }
 
-static void label_program(journal *book, HANDLE program, object_name name, uint64_t root,
+static void label_program(state_folder *book, HANDLE program, object_name name, uint64_t root,
                           bool lowered, workbench *bench)
 {
     const descriptor *found = &bench->found;
 
     /* A path can be made to lead anywhere, but only a file of this root has its grant. */
     if (!cordon_read_descriptor(program, &bench->found) ||
-        lowered == (found->label.level == FLOOR_LEVEL) ||
+        lowered == (found->label.level == SANDBOX_LEVEL) ||
         (lowered ? !cordon_has_mark(found, (mark){MARK_GRANT, root, 0})
                  : is_used_elsewhere(book, found, root)))
         return;
@@ -38,7 +35,7 @@ static void label_program(journal *book, HANDLE program, object_name name, uint6
     cordon_edit(program, name, bench);
 }
 
-bool cordon_label_programs(journal *book, record *root, bool lowered, workbench *bench)
+bool cordon_label_programs(state_folder *book, record *root, bool lowered, workbench *bench)
 {
     text_list *programs = &root->programs;
     size_t kept = 0, listed = programs->count;

@@ -1,13 +1,12 @@
-/* Letting go of a run's claims. The last run out of a tree puts it to rest. */
+/* Letting go of a run's acquisition. The last run out of a tree puts it to rest. */
 #include <stdlib.h>
 
-#include "win/state/claim.h"
-#include "win/state/expiry.h"
+#include "win/state/state.h"
 #include "base/base.h"
 
-static cordon_status count_out(claims *all, claim *tree, text_list made, cordon_error *error)
+static cordon_status count_out(acquisition *all, claim *tree, text_list made, cordon_error *error)
 {
-    journal *book = all->book;
+    state_folder *book = all->state;
     record entry;
 
     TRY(cordon_record_load(book, tree->anchor, &entry, error));
@@ -24,7 +23,7 @@ static cordon_status count_out(claims *all, claim *tree, text_list made, cordon_
 }
 
 /* A root around or within this one has to learn of the new programs too. */
-static void tell_overlapping_roots(journal *book, const claim *tree)
+static void tell_overlapping_roots(state_folder *book, const claim *tree)
 {
     mark_list anchors = cordon_journal_list(book);
     cordon_error ignored;
@@ -35,24 +34,24 @@ static void tell_overlapping_roots(journal *book, const claim *tree)
             cordon_record_load(book, *anchor, &other, &ignored) != CORDON_OK || !other.path ||
             !(cordon_path_within(other.path, tree->path) ||
               cordon_path_within(tree->path, other.path)) ||
-            cordon_take_turn(book, anchor->key, &ignored) != CORDON_OK)
+            cordon_state_lock(book, anchor->key, &ignored) != CORDON_OK)
             continue;
         if (cordon_record_load(book, *anchor, &other, &ignored) == CORDON_OK && other.path) {
             other.flags |= RECORD_RESCAN;
             cordon_record_update(book, &other, &ignored);
         }
-        cordon_end_turn(book, anchor->key);
+        cordon_state_unlock(book, anchor->key);
     }
 }
 
-static cordon_status release_tree(claims *all, claim *tree, const plan_root *root,
+static cordon_status release_tree(acquisition *all, claim *tree, const plan_root *root,
                                   cordon_error *error)
 {
-    journal *book = all->book;
+    state_folder *book = all->state;
     const restricted_list *guards = &all->plan->restricted;
     text_list made = cordon_watch_end(&tree->eyes, book->memory, tree->path);
     cordon_status status =
-        tree->in_use ? cordon_take_turn(book, tree->anchor.key, error) : CORDON_OK;
+        tree->in_use ? cordon_state_lock(book, tree->anchor.key, error) : CORDON_OK;
 
     for (size_t i = 0; root && i < guards->count; i++) {
         if (guards->items[i].root == root)
@@ -63,13 +62,13 @@ static cordon_status release_tree(claims *all, claim *tree, const plan_root *roo
         return status;
     cordon_stop_using(book, tree->anchor.key);
     status = count_out(all, tree, made, error);
-    cordon_end_turn(book, tree->anchor.key);
+    cordon_state_unlock(book, tree->anchor.key);
     if (made.count)
         tell_overlapping_roots(book, tree);
     return status;
 }
 
-cordon_status cordon_release(claims *all, cordon_error *error)
+cordon_status cordon_release(acquisition *all, cordon_error *error)
 {
     cordon_status status = CORDON_OK;
     cordon_error latest;

@@ -1,11 +1,10 @@
 /* `cordon status` and `cordon revoke` on Windows. */
 #include "backend.h"
 #include "state/state.h"
-#include "win/state/expiry.h"
+#include "win/state/state.h"
 #include "base/base.h"
-#include "win/state/sleeper.h"
 
-static void tell_damaged(const journal *book, mark anchor, const fact_listener *listener)
+static void tell_damaged(const state_folder *book, mark anchor, const fact_listener *listener)
 {
     cordon_notify(listener, (cordon_fact){.topic = CORDON_FACT_WARNING,
                                           .subject = cordon_state_path(book, "marks"),
@@ -17,7 +16,8 @@ static void tell_damaged(const journal *book, mark anchor, const fact_listener *
                                           .remedy = "`cordon revoke DIR` needs no record"});
 }
 
-static cordon_status list_records(journal *book, const fact_listener *listener, cordon_error *error)
+static cordon_status list_records(state_folder *book, const fact_listener *listener,
+                                  cordon_error *error)
 {
     mark_list anchors = cordon_journal_list(book);
     record entry;
@@ -44,14 +44,14 @@ cordon_status cordon_backend_status(const char *state, const fact_listener *list
                                     cordon_error *error)
 {
     arena memory = {0};
-    journal book = {&memory, state, NULL};
+    state_folder book = {&memory, state, NULL};
     cordon_status status = list_records(&book, listener, error);
 
     cordon_arena_free(&memory);
     return status;
 }
 
-static cordon_status revoke_locked(journal *book, mark anchor, const char *path,
+static cordon_status revoke_locked(state_folder *book, mark anchor, const char *path,
                                    const fact_listener *listener, cordon_error *error)
 {
     record entry;
@@ -70,18 +70,18 @@ static cordon_status revoke_locked(journal *book, mark anchor, const char *path,
 }
 
 /* With a `path`, it needs no record, and clears the hidden paths within that have lost theirs. */
-static cordon_status revoke_tree(journal *book, mark anchor, const char *path,
+static cordon_status revoke_tree(state_folder *book, mark anchor, const char *path,
                                  const fact_listener *listener, cordon_error *error)
 {
-    TRY(cordon_take_turn(book, anchor.key, error));
+    TRY(cordon_state_lock(book, anchor.key, error));
 
     cordon_status status = revoke_locked(book, anchor, path, listener, error);
-    cordon_end_turn(book, anchor.key);
+    cordon_state_unlock(book, anchor.key);
     return status;
 }
 
 /* Those of `path` and of the hidden paths within it, or all. One that fails stops no other. */
-static cordon_status revoke_records(journal *book, const char *path, bool *found,
+static cordon_status revoke_records(state_folder *book, const char *path, bool *found,
                                     const fact_listener *listener, cordon_error *error)
 {
     mark_list anchors = cordon_journal_list(book);
@@ -104,8 +104,8 @@ static cordon_status revoke_records(journal *book, const char *path, bool *found
     return status;
 }
 
-static cordon_status revoke_path(journal *book, const char *path, const fact_listener *listener,
-                                 cordon_error *error)
+static cordon_status revoke_path(state_folder *book, const char *path,
+                                 const fact_listener *listener, cordon_error *error)
 {
     HANDLE top = cordon_open_exactly(book->memory, path, FILE_READ_ATTRIBUTES, SHARE_ALL);
     identity who;
@@ -118,7 +118,7 @@ static cordon_status revoke_path(journal *book, const char *path, const fact_lis
         TRY(revoke_tree(book, (mark){ANCHOR_ROOT, who.key, 0}, path, listener, error));
     TRY(revoke_records(book, path, &recorded, listener, error));
     if (!exists && !recorded &&
-        cordon_file_kind(cordon_cache_path(book->memory, book->state, path)) == FILE_IS_MISSING)
+        cordon_file_kind(cordon_cache_path(book->memory, book->path, path)) == FILE_IS_MISSING)
         return cordon_fail(error, CORDON_INVALID,
                            "%s does not exist, and Cordon has no record of it", path);
     return CORDON_OK;
@@ -128,18 +128,18 @@ cordon_status cordon_backend_revoke(const char *state, const char *path,
                                     const fact_listener *listener, cordon_error *error)
 {
     arena memory = {0};
-    journal book;
+    state_folder book;
     bool recorded = false;
 
     if (!path && cordon_file_kind(state) == FILE_IS_MISSING)
         return CORDON_OK;
     cordon_make_folders(state);
 
-    cordon_status status = cordon_journal_open(&book, &memory, state, error);
+    cordon_status status = cordon_state_open(&book, &memory, state, error);
     if (status == CORDON_OK) {
         status = path ? revoke_path(&book, path, listener, error)
                       : revoke_records(&book, NULL, &recorded, listener, error);
-        cordon_dismiss_sleeper(&book);
+        cordon_stop_daemon(&book);
     }
     cordon_close(&book.locks);
     cordon_arena_free(&memory);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/base.h"
-#include "win/state/programs.h"
+#include "win/state/state.h"
 
 /* Windows keeps this much between calls. Past it, or past the rounds, the root is listed instead.
  */

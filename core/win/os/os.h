@@ -1,8 +1,30 @@
-/* Files and folders by handle. A link is always opened itself, never followed. */
-#ifndef CORDON_WIN_OBJECT_H
-#define CORDON_WIN_OBJECT_H
+#ifndef CORDON_WIN_OS_H
+#define CORDON_WIN_OS_H
 
-#include "win/os/win.h"
+#include <windows.h>
+
+#include "base/base.h"
+
+/* The Windows API, and the step between its UTF-16 and our UTF-8. */
+
+/* NULL if the text is not UTF-8, or memory ran out. */
+wchar_t *cordon_wide(arena *memory, const char *text);
+/* An absolute path in the form that has no length limit and that Windows does not rewrite. */
+wchar_t *cordon_wide_path(arena *memory, const char *path);
+const char *cordon_narrow(arena *memory, const wchar_t *text, size_t length);
+
+/* Keeps GetLastError(), passes over NULL, and leaves NULL behind. */
+void cordon_close(HANDLE *handle);
+/* Sets GetLastError() and returns false. */
+bool cordon_failing(DWORD code);
+/* In units of 100 ns since 1601, as file times are. */
+uint64_t cordon_now(void);
+uint64_t cordon_ticks(FILETIME time);
+int64_t cordon_unix_time(uint64_t time);
+
+enum { TICKS_PER_MS = 10000, TICKS_PER_SECOND = 10000000 };
+
+/* Files and folders by handle. A link is always opened itself, never followed. */
 
 enum { LONG_PATH = 32768, SHARE_ALL = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE };
 
@@ -48,7 +70,7 @@ const char *cordon_path_of_name(arena *memory, object_name name);
 /* Without a \\?\ prefix or a trailing backslash. */
 const char *cordon_plain_path(arena *memory, const char *path);
 /* The object goes when its last handle closes. */
-bool cordon_doom(HANDLE object);
+bool cordon_delete_on_close(HANDLE object);
 bool cordon_is_gone(DWORD code);
 
 /* One read of a folder that is open with FILE_LIST_DIRECTORY. */
