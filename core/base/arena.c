@@ -32,6 +32,7 @@ void *cordon_alloc(arena *memory, size_t size)
         *block = (struct arena_block){.next = memory->blocks, .size = room};
         memory->blocks = block;
     }
+    memory->size += size;
     block->used += size;
     return memset((char *)(block + 1) + block->used - size, 0, size);
 }
@@ -84,7 +85,7 @@ void cordon_arena_free(arena *memory)
         free(memory->blocks);
         memory->blocks = next;
     }
-    memory->failed = false;
+    *memory = (arena){0};
 }
 
 bool cordon_list_grow(arena *memory, void *items, size_t count, size_t *capacity, size_t size)

@@ -26,6 +26,7 @@
 
 typedef struct arena {
     struct arena_block *blocks;
+    size_t size; /* of all that it has handed out */
     bool failed;
 } arena;
 
@@ -96,6 +97,10 @@ const char *cordon_path_name(const char *path);
 const char *cordon_path_below(const char *path, const char *folder);
 /* An order in which all that lies within a folder comes straight after it. */
 int cordon_path_order(const char *left, const char *right);
+/* Puts a list of paths in that order, each once. */
+void cordon_sort_paths(text_list *paths);
+/* Whether a name fits a pattern in which `*` is any text. Case counts as the system has it. */
+bool cordon_glob_match(const char *pattern, const char *name);
 
 /* Reading text that has no NUL at its end, the same in every locale. */
 
@@ -168,6 +173,7 @@ typedef struct system_traits {
     char list_separator;        /* between the folders of PATH */
     bool ignores_case;          /* in the names of files and of variables */
     const char *program_suffix; /* ".exe" or "" */
+    unsigned long denied_code;  /* cordon_os_code() when permissions refuse something */
 } system_traits;
 
 extern const system_traits cordon_system;
@@ -218,7 +224,23 @@ const char *cordon_link_target(arena *memory, const char *path);
 int64_t cordon_file_time(const char *path);
 /* -1 unless it is a regular file. */
 int64_t cordon_file_size(const char *path);
-/* At most `limit` bytes of a regular file, and a NUL. Never waits for a pipe or a device. */
+
+/* Differs whenever a file has been changed or replaced. */
+typedef struct file_version {
+    uint64_t id, size, written, changed;
+} file_version;
+
+typedef struct input_file {
+    intptr_t handle;
+    file_version version;
+} input_file;
+
+/* Opens only a regular file, and never waits for a pipe or a device. */
+bool cordon_input_open(input_file *file, const char *path);
+/* `count` falls short of `size` only at the file's end. */
+bool cordon_input_read(input_file *file, void *bytes, size_t size, size_t *count);
+void cordon_input_close(input_file *file);
+/* At most `limit` bytes of a regular file, and a NUL. */
 const char *cordon_read_file(arena *memory, const char *path, size_t limit, size_t *size);
 
 enum { WRITE_PROGRAM = 1, WRITE_DURABLY = 2 };
@@ -226,12 +248,17 @@ enum { WRITE_PROGRAM = 1, WRITE_DURABLY = 2 };
 bool cordon_replace_file(const char *path, const void *bytes, size_t size, int flags);
 /* Creates or opens the file where it is, and adds one byte. */
 bool cordon_append_byte(const char *path);
-/* Adds the names in a folder, except "." and "..", stopping at `limit`. */
+/* Calls `visit` for each entry of a folder, except "." and "..", until it returns false. */
+typedef bool folder_visitor(void *context, const char *name, file_kind kind);
+bool cordon_visit_folder(const char *path, folder_visitor *visit, void *context);
+/* Adds the names in a folder, stopping at `limit`, which is at least 1. */
 bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names);
 /* With its parents, for the user alone. True if it exists already. */
 bool cordon_make_folders(const char *path);
 /* Fails if `to` is a folder that holds anything. */
 bool cordon_rename(const char *from, const char *to);
+/* The same within one folder, whatever permissions a sandboxed command has left there. */
+bool cordon_force_rename(const char *from, const char *to);
 /* Removes a file, a link or a whole tree that a sandboxed command made. True if it is missing. */
 bool cordon_remove(const char *path);
 
@@ -243,7 +270,7 @@ bool cordon_start_piped_self(const char *argument);
 typedef struct resolved_path {
     const char *path;     /* canonical as far as it exists; a share or a device stays as spelled */
     file_kind kind;       /* never a link, unless it is one that loops or cannot be read */
-    const char *obstacle; /* the file, if any, that stands where a parent folder should */
+    const char *obstacle; /* where the way ends early: a file, or a folder that is closed to us */
     text_list links;      /* each link passed on the way */
 } resolved_path;
 

@@ -1,5 +1,6 @@
 #include "base/base.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Canonical paths have the disk's own letter case, so folding ASCII covers the names we add. */
@@ -72,4 +73,43 @@ const char *cordon_path_below(const char *path, const char *folder)
 {
     path += strlen(folder);
     return *path == cordon_system.separator ? path + 1 : path;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    return cordon_path_order(*(const char *const *)left, *(const char *const *)right);
+}
+
+void cordon_sort_paths(text_list *paths)
+{
+    size_t kept = 0;
+
+    if (paths->count)
+        qsort((void *)paths->items, paths->count, sizeof(*paths->items), compare_paths);
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!kept || !cordon_same_name(paths->items[kept - 1], paths->items[i]))
+            paths->items[kept++] = paths->items[i];
+    }
+    paths->count = kept;
+}
+
+bool cordon_glob_match(const char *pattern, const char *name)
+{
+    const char *after_star = NULL, *retry = NULL;
+
+    while (*name) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = name;
+        } else if (rank(*pattern) == rank(*name)) {
+            pattern++;
+            name++;
+        } else if (after_star) {
+            pattern = after_star;
+            name = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return !pattern[strspn(pattern, "*")];
 }

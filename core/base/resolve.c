@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-enum { LINK_LIMIT = 40 };
+/* Links can spell out thousands of names each, and every name costs a call. */
+enum { LINK_LIMIT = 40, NAME_LIMIT = 400 };
 
 typedef struct cursor {
     const char *reached; /* exists, and holds no link */
@@ -93,10 +94,12 @@ resolved_path cordon_resolve(arena *memory, const char *path, const char *known)
     if (!start_at(memory, &at, path, known))
         return result;
     result.kind = FILE_IS_FOLDER;
-    while (*at.rest && !memory->failed) {
+    for (int names = 0; *at.rest && !memory->failed; names++) {
         const char *part = next_part(memory, &at.rest);
         const char *next = step(memory, at.reached, part);
 
+        if (names == NAME_LIMIT)
+            return (resolved_path){path, FILE_IS_UNKNOWN, true_name(memory, &at), result.links};
         if (result.kind == FILE_IS_OTHER && !is_dot(part))
             result.obstacle = true_name(memory, &at);
         if (is_dot(part) || strcmp(part, "..") == 0) {
@@ -105,6 +108,8 @@ resolved_path cordon_resolve(arena *memory, const char *path, const char *known)
         }
         result.kind = cordon_file_kind(next);
         if (result.kind == FILE_IS_MISSING || result.kind == FILE_IS_UNKNOWN) {
+            if (result.kind == FILE_IS_UNKNOWN)
+                result.obstacle = true_name(memory, &at);
             if (!skip_missing(memory, &at, part, &result))
                 return result;
             result.kind = FILE_IS_FOLDER;

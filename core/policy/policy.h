@@ -58,6 +58,7 @@ typedef struct restricted_path {
     const char *origin;
     restriction kind;
     file_kind found;
+    bool is_file;          /* if it is missing, its placeholder has to be an empty file */
     const plan_root *root; /* the innermost root that holds it, or NULL */
 } restricted_path;
 

@@ -23,7 +23,7 @@ void cordon_guard_links(run_plan *plan, const resolved_path *target, restricted_
 void cordon_guard(run_plan *plan, const resolved_path *target, restricted_path like)
 {
     cordon_guard_links(plan, target, like);
-    if (!target->obstacle) {
+    if (!target->obstacle || target->kind == FILE_IS_UNKNOWN) {
         add(plan, target->path, target->kind, like);
         return;
     }

@@ -12,15 +12,20 @@
 /* How many folders a removal holds open at once. */
 enum { DEEPEST_REMOVAL = 16 };
 
-file_kind cordon_file_kind(const char *path)
+static file_kind kind_at(int folder, const char *path)
 {
     struct stat found;
 
-    if (lstat(path, &found) != 0)
+    if (fstatat(folder, path, &found, AT_SYMLINK_NOFOLLOW) != 0)
         return errno == ENOENT || errno == ENOTDIR ? FILE_IS_MISSING : FILE_IS_UNKNOWN;
     if (S_ISDIR(found.st_mode))
         return FILE_IS_FOLDER;
     return S_ISLNK(found.st_mode) ? FILE_IS_LINK : FILE_IS_OTHER;
+}
+
+file_kind cordon_file_kind(const char *path)
+{
+    return kind_at(AT_FDCWD, path);
 }
 
 const char *cordon_link_target(arena *memory, const char *path)
@@ -45,28 +50,43 @@ int64_t cordon_file_size(const char *path)
     return lstat(path, &found) == 0 && S_ISREG(found.st_mode) ? found.st_size : -1;
 }
 
-const char *cordon_read_file(arena *memory, const char *path, size_t limit, size_t *size)
+static uint64_t nanoseconds(struct timespec time)
 {
-    SCOPED int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+bool cordon_input_open(input_file *file, const char *path)
+{
+    int opened = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     struct stat found;
 
-    if (file < 0 || fstat(file, &found) != 0)
-        return NULL;
-    if (!S_ISREG(found.st_mode)) {
+    if (opened >= 0 && fstat(opened, &found) == 0) {
+        *file = (input_file){opened,
+                             {found.st_ino, (uint64_t)found.st_size, nanoseconds(found.st_mtim),
+                              nanoseconds(found.st_ctim)}};
+        if (S_ISREG(found.st_mode))
+            return true;
         errno = S_ISDIR(found.st_mode) ? EISDIR : EINVAL;
-        return NULL;
     }
+    close_descriptor(&opened);
+    return false;
+}
 
-    size_t wanted = (size_t)found.st_size < limit ? (size_t)found.st_size : limit;
-    char *text = cordon_alloc(memory, wanted + 1);
+bool cordon_input_read(input_file *file, void *bytes, size_t size, size_t *count)
+{
     ssize_t got = 1;
 
-    for (*size = 0; text && got > 0 && *size < wanted; *size += (size_t)got) {
-        got = TEMP_FAILURE_RETRY(read(file, text + *size, wanted - *size));
+    for (*count = 0; got > 0 && *count < size; *count += (size_t)got) {
+        got = TEMP_FAILURE_RETRY(read((int)file->handle, (char *)bytes + *count, size - *count));
         if (got < 0)
-            return NULL;
+            return false;
     }
-    return text;
+    return true;
+}
+
+void cordon_input_close(input_file *file)
+{
+    close_descriptor(&(int){(int)file->handle});
 }
 
 static bool write_all(int file, const char *bytes, size_t size)
@@ -122,7 +142,7 @@ static DIR *open_listing(int parent, const char *name)
 }
 
 /* NULL at the end, with errno 0 unless reading failed. */
-static const char *next_name(DIR *listing)
+static const struct dirent *next_entry(DIR *listing)
 {
     const struct dirent *entry;
 
@@ -130,7 +150,7 @@ static const char *next_name(DIR *listing)
         errno = 0;
         entry = readdir(listing);
     } while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
-    return entry ? entry->d_name : NULL;
+    return entry;
 }
 
 /* True unless errno tells of a failure. */
@@ -143,16 +163,27 @@ static bool close_listing(DIR *listing)
     return code == 0;
 }
 
-bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names)
+static file_kind kind_of_entry(DIR *listing, const struct dirent *entry)
+{
+    /* Some file systems leave the type out of their listings. */
+    if (entry->d_type == DT_UNKNOWN)
+        return kind_at(dirfd(listing), entry->d_name);
+    if (entry->d_type == DT_DIR)
+        return FILE_IS_FOLDER;
+    return entry->d_type == DT_LNK ? FILE_IS_LINK : FILE_IS_OTHER;
+}
+
+bool cordon_visit_folder(const char *path, folder_visitor *visit, void *context)
 {
     DIR *listing = open_listing(AT_FDCWD, path);
-    const char *name;
+    const struct dirent *entry;
 
     if (!listing)
         return false;
-    for (errno = 0; limit > 0 && (name = next_name(listing)); limit--)
-        LIST_PUSH(memory, *names, cordon_copy(memory, name, strlen(name)));
-    return close_listing(listing);
+    while ((entry = next_entry(listing)) &&
+           visit(context, entry->d_name, kind_of_entry(listing, entry)))
+        continue;
+    return close_listing(listing) || entry;
 }
 
 static bool make_folder(const char *path)
@@ -184,6 +215,22 @@ bool cordon_rename(const char *from, const char *to)
     return rename(from, to) == 0;
 }
 
+bool cordon_force_rename(const char *from, const char *to)
+{
+    char folder[PATH_MAX];
+    struct stat before;
+
+    if (rename(from, to) == 0)
+        return true;
+    (void)snprintf(folder, sizeof(folder), "%.*s", (int)(cordon_path_name(from) - from), from);
+    if (errno != EACCES || stat(folder, &before) != 0 ||
+        chmod(folder, before.st_mode | S_IRWXU) != 0)
+        return false;
+
+    bool renamed = rename(from, to) == 0;
+    return chmod(folder, before.st_mode) == 0 && renamed;
+}
+
 /* Moves a folder up into `top`, so that no depth of tree can use up the stack or descriptors. */
 static bool hoist(int top, int parent, const char *name)
 {
@@ -210,13 +257,13 @@ static bool remove_entry(int top, int parent, const char *name, int depth)
 
     for (bool progress = true; progress;) {
         DIR *listing = open_listing(parent, name);
-        const char *child;
+        const struct dirent *child;
 
         if (!listing)
             return errno == ENOENT;
         progress = false;
-        while ((child = next_name(listing)) &&
-               remove_entry(depth ? top : dirfd(listing), dirfd(listing), child, depth + 1))
+        while ((child = next_entry(listing)) &&
+               remove_entry(depth ? top : dirfd(listing), dirfd(listing), child->d_name, depth + 1))
             progress = true;
         if (!close_listing(listing))
             return false;

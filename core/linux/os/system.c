@@ -15,7 +15,7 @@
 
 #include "linux/libc.h"
 
-const system_traits cordon_system = {'/', ':', false, ""};
+const system_traits cordon_system = {'/', ':', false, "", EACCES};
 
 unsigned long cordon_os_code(void)
 {

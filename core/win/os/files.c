@@ -163,23 +163,34 @@ int64_t cordon_file_size(const char *path)
     return (int64_t)((uint64_t)found.nFileSizeHigh << 32 | found.nFileSizeLow);
 }
 
-const char *cordon_read_file(arena *memory, const char *path, size_t limit, size_t *size)
+bool cordon_input_open(input_file *file, const char *path)
 {
-    HANDLE file = open_file(path, GENERIC_READ, OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT);
-    LARGE_INTEGER whole;
-    char *text = NULL;
-    DWORD count = 0;
+    HANDLE opened = open_file(path, GENERIC_READ, OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT);
+    BY_HANDLE_FILE_INFORMATION found;
 
-    if (file && GetFileSizeEx(file, &whole)) {
-        size_t wanted = (uint64_t)whole.QuadPart < limit ? (size_t)whole.QuadPart : limit;
-
-        text = cordon_alloc(memory, wanted + 1);
-        if (text && wanted && !ReadFile(file, text, (DWORD)wanted, &count, NULL))
-            text = NULL;
+    if (!opened || !GetFileInformationByHandle(opened, &found)) {
+        cordon_close(&opened);
+        return false;
     }
-    cordon_close(&file);
-    *size = count;
-    return text;
+    *file = (input_file){(intptr_t)opened,
+                         {(uint64_t)found.nFileIndexHigh << 32 | found.nFileIndexLow,
+                          (uint64_t)found.nFileSizeHigh << 32 | found.nFileSizeLow,
+                          cordon_ticks(found.ftLastWriteTime), cordon_ticks(found.ftCreationTime)}};
+    return true;
+}
+
+bool cordon_input_read(input_file *file, void *bytes, size_t size, size_t *count)
+{
+    DWORD got = 0;
+    bool was_read = !size || ReadFile((HANDLE)file->handle, bytes, (DWORD)size, &got, NULL);
+
+    *count = got;
+    return was_read;
+}
+
+void cordon_input_close(input_file *file)
+{
+    cordon_close(&(HANDLE){(HANDLE)file->handle});
 }
 
 static bool write_all(HANDLE file, const void *bytes, size_t size)
@@ -242,23 +253,36 @@ bool cordon_append_byte(const char *path)
     return written;
 }
 
-bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names)
+static file_kind kind_of_entry(const FILE_ID_BOTH_DIR_INFO *entry)
 {
-    HANDLE folder = cordon_open(cordon_name_of_path(memory, path),
+    if (cordon_entry_is_link(entry))
+        return FILE_IS_LINK;
+    return entry->FileAttributes & FILE_ATTRIBUTE_DIRECTORY ? FILE_IS_FOLDER : FILE_IS_OTHER;
+}
+
+bool cordon_visit_folder(const char *path, folder_visitor *visit, void *context)
+{
+    arena memory = {0};
+    HANDLE folder = cordon_open(cordon_name_of_path(&memory, path),
                                 FILE_LIST_DIRECTORY | SYNCHRONIZE, SHARE_ALL);
     const FILE_ID_BOTH_DIR_INFO *entry;
+    bool wants_more = true;
     listing batch;
 
-    while (folder && limit && cordon_read_listing(folder, &batch)) {
-        for (; limit && (entry = cordon_next_entry(&batch)) != NULL; limit--) {
+    while (folder && wants_more && !memory.failed && cordon_read_listing(folder, &batch)) {
+        cordon_arena_free(&memory);
+        while (wants_more && (entry = cordon_next_entry(&batch)) != NULL) {
             object_name name = cordon_name_of_entry(folder, entry);
 
-            LIST_PUSH(memory, *names, cordon_narrow(memory, name.text, name.length));
+            wants_more = visit(context, cordon_narrow(&memory, name.text, name.length),
+                               kind_of_entry(entry));
         }
     }
 
-    bool listed = folder && (!limit || GetLastError() == ERROR_NO_MORE_FILES);
+    bool listed =
+        folder && !memory.failed && (!wants_more || GetLastError() == ERROR_NO_MORE_FILES);
     cordon_close(&folder);
+    cordon_arena_free(&memory);
     return listed;
 }
 

@@ -80,3 +80,14 @@ bool cordon_remove(const char *path)
     cordon_arena_free(&memory);
     return removed;
 }
+
+bool cordon_force_rename(const char *from, const char *to)
+{
+    arena memory = {0};
+    bool renamed = cordon_rename(from, to) ||
+                   (GetLastError() == ERROR_ACCESS_DENIED &&
+                    open_up(cordon_name_of_path(&memory, from)) && cordon_rename(from, to));
+
+    cordon_arena_free(&memory);
+    return renamed;
+}

@@ -9,7 +9,7 @@
 /* RtlGenRandom. Unlike BCryptGenRandom it loads no provider, which a launch would pay for. */
 BOOLEAN NTAPI SystemFunction036(PVOID buffer, ULONG size);
 
-const system_traits cordon_system = {'\\', ';', true, ".exe"};
+const system_traits cordon_system = {'\\', ';', true, ".exe", ERROR_ACCESS_DENIED};
 
 unsigned long cordon_os_code(void)
 {

@@ -91,21 +91,3 @@ void cordon_find_programs(arena *memory, const char *folder, text_list *programs
     if (top)
         cordon_walk(&job.base, top, NULL);
 }
-
-static int compare_paths(const void *left, const void *right)
-{
-    return cordon_path_order(*(const char *const *)left, *(const char *const *)right);
-}
-
-void cordon_sort_paths(text_list *paths)
-{
-    size_t kept = 0;
-
-    if (paths->count)
-        qsort((void *)paths->items, paths->count, sizeof(*paths->items), compare_paths);
-    for (size_t i = 0; i < paths->count; i++) {
-        if (!kept || !cordon_same_name(paths->items[kept - 1], paths->items[i]))
-            paths->items[kept++] = paths->items[i];
-    }
-    paths->count = kept;
-}

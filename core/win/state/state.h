@@ -130,8 +130,6 @@ bool cordon_clear_placeholder(object_name name, const descriptor *found);
 bool cordon_label_programs(state_folder *book, record *root, bool lowered, workbench *bench);
 /* Adds the programs below a folder, by listing it, and clears the placeholders of killed runs. */
 void cordon_find_programs(arena *memory, const char *folder, text_list *programs);
-/* Puts a list of paths in order, each once. */
-void cordon_sort_paths(text_list *paths);
 
 /* Sees what is made in a root during a run, at no cost for what was there before. */
 typedef struct watch {

@@ -1,0 +1,41 @@
+/* Reading whole files and folders, on top of what each system provides. */
+#include "base/base.h"
+
+#include <string.h>
+
+const char *cordon_read_file(arena *memory, const char *path, size_t limit, size_t *size)
+{
+    input_file file;
+
+    *size = 0;
+    if (!cordon_input_open(&file, path))
+        return NULL;
+
+    size_t wanted = file.version.size < limit ? (size_t)file.version.size : limit;
+    char *text = cordon_alloc(memory, wanted + 1);
+    bool was_read = text && cordon_input_read(&file, text, wanted, size);
+
+    cordon_input_close(&file);
+    return was_read ? text : NULL;
+}
+
+typedef struct name_collector {
+    arena *memory;
+    text_list *names;
+    size_t room;
+} name_collector;
+
+static bool collect_name(void *context, const char *name, file_kind kind)
+{
+    name_collector *collector = context;
+
+    (void)kind;
+    LIST_PUSH(collector->memory, *collector->names,
+              cordon_copy(collector->memory, name, strlen(name)));
+    return --collector->room > 0;
+}
+
+bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names)
+{
+    return cordon_visit_folder(path, collect_name, &(name_collector){memory, names, limit});
+}
