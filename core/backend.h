@@ -13,8 +13,11 @@ typedef struct backend_run backend_run;
  */
 cordon_status cordon_backend_spawn(run_plan *plan, const cordon_command *command, backend_run **run,
                                    cordon_error *error);
-/* As cordon_wait, cordon_kill and cordon_process_free. */
-cordon_status cordon_backend_wait(backend_run *run, cordon_outcome *outcome, cordon_error *error);
+/* As cordon_wait_for and the calls after it in cordon.h. */
+cordon_status cordon_backend_wait(backend_run *run, int milliseconds, cordon_outcome *outcome,
+                                  cordon_error *error);
+intptr_t cordon_backend_handle(const backend_run *run);
+int64_t cordon_backend_id(const backend_run *run);
 void cordon_backend_kill(backend_run *run, int signal);
 void cordon_backend_free(backend_run *run);
 

@@ -52,13 +52,31 @@ cordon_status cordon_spawn(const cordon_policy *policy, const cordon_command *co
     return status;
 }
 
-cordon_status cordon_wait(cordon_process *process, cordon_outcome *outcome, cordon_error *error)
+cordon_status cordon_wait_for(cordon_process *process, int milliseconds, cordon_outcome *outcome,
+                              cordon_error *error)
 {
     *outcome = (cordon_outcome){0};
     if (process->waited)
         return cordon_fail(error, CORDON_INVALID, "this command has been waited for already");
-    process->waited = true;
-    return cordon_backend_wait(process->run, outcome, error);
+
+    cordon_status status = cordon_backend_wait(process->run, milliseconds, outcome, error);
+    process->waited = status != CORDON_RUNNING;
+    return status;
+}
+
+cordon_status cordon_wait(cordon_process *process, cordon_outcome *outcome, cordon_error *error)
+{
+    return cordon_wait_for(process, -1, outcome, error);
+}
+
+intptr_t cordon_process_handle(const cordon_process *process)
+{
+    return cordon_backend_handle(process->run);
+}
+
+int64_t cordon_process_id(const cordon_process *process)
+{
+    return cordon_backend_id(process->run);
 }
 
 void cordon_kill(cordon_process *process, int signal)

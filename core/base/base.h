@@ -154,6 +154,28 @@ void cordon_thread_abandon(thread *running);
 void cordon_lock(thread_lock *lock);
 void cordon_unlock(thread_lock *lock);
 
+/*
+ * A lock on a file, between processes and between threads, that ends with its process at the
+ * latest. A sandboxed command can never delay a shared lock. On Linux it can keep an exclusive one
+ * busy for as long as it runs, so a launch must never depend on getting one.
+ */
+
+typedef enum lock_mode { LOCK_SHARED, LOCK_EXCLUSIVE } lock_mode;
+typedef enum lock_result { LOCK_HELD, LOCK_BUSY, LOCK_FAILED } lock_result;
+
+typedef struct file_lock {
+    intptr_t file;
+    bool is_held;
+} file_lock;
+
+/*
+ * Creates the file, but not its folder. The file is only a lock and holds no data. Whoever has the
+ * exclusive lock may remove it. After LOCK_FAILED the reason is in cordon_os_code().
+ */
+lock_result cordon_lock_file(file_lock *lock, const char *path, lock_mode mode, unsigned wait_ms);
+/* Passes over a lock that is zeroed or not held. */
+void cordon_unlock_file(file_lock *lock);
+
 /* The function that receives facts, if there is one. */
 typedef struct fact_listener {
     cordon_listener *callback;

@@ -28,10 +28,11 @@ typedef enum cordon_status {
     CORDON_REFUSED,    /* a guarantee cannot be had here */
     CORDON_FAILED,     /* a call to the system failed */
     CORDON_CANNOT_RUN, /* the command exists but cannot be started */
-    CORDON_NOT_FOUND   /* there is no such command */
+    CORDON_NOT_FOUND,  /* there is no such command */
+    CORDON_RUNNING     /* no error: from cordon_wait_for, while the command has not ended */
 } cordon_status;
 
-/* Filled whenever a function returns anything but CORDON_OK. */
+/* Filled whenever a function returns anything but CORDON_OK or CORDON_RUNNING. */
 typedef struct cordon_error {
     cordon_status status;
     unsigned long os_code; /* errno or GetLastError(), else 0 */
@@ -162,6 +163,23 @@ CORDON_API cordon_status cordon_spawn(const cordon_policy *policy, const cordon_
 /* Waits for the command or its timeout, ends its whole tree, and cleans up. Call it once. */
 CORDON_API cordon_status cordon_wait(cordon_process *process, cordon_outcome *outcome,
                                      cordon_error *error);
+
+/*
+ * As cordon_wait, but returns CORDON_RUNNING after `milliseconds` (0: at once; negative: never).
+ * It may be called again until it returns anything else.
+ */
+CORDON_API cordon_status cordon_wait_for(cordon_process *process, int milliseconds,
+                                         cordon_outcome *outcome, cordon_error *error);
+
+/*
+ * For an event loop: a descriptor that turns readable, or a HANDLE that is signalled, whenever
+ * cordon_wait_for has work, at the latest when the command ends or times out. Only poll it. It
+ * lasts until cordon_process_free.
+ */
+CORDON_API intptr_t cordon_process_handle(const cordon_process *process);
+
+/* The command's process id as the host sees it. To signal the command, use cordon_kill. */
+CORDON_API int64_t cordon_process_id(const cordon_process *process);
 
 /*
  * Sends the command a signal, or with 0 ends its whole tree. On Windows, SIGINT is Ctrl-C for a

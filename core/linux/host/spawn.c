@@ -26,6 +26,7 @@ enum {
 struct backend_run {
     run_plan *plan;
     pid_t init; /* 0 once it has been reaped */
+    pid_t id;
     int channel;
     proxy *proxy;
     int listener; /* until the proxy serves it */
@@ -108,7 +109,7 @@ static cordon_status clone_init(backend_run *run, launch *start, cordon_error *e
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (init < 0)
         return cordon_fail_namespaces(error, code);
-    run->init = run->terminal.group = (pid_t)init;
+    run->init = run->id = run->terminal.group = (pid_t)init;
     /* If init is queued behind the host, the network is the longer job and should start first. */
     sched_yield();
     return CORDON_OK;
@@ -226,8 +227,10 @@ static void tidy_early(backend_run *run)
 }
 
 /* Follows the run until init's last message, which goes to `news`. */
-static cordon_status follow(backend_run *run, message *news, cordon_error *error)
+static cordon_status follow(backend_run *run, int milliseconds, message *news, cordon_error *error)
 {
+    int64_t deadline = cordon_clock() + milliseconds;
+
     if (run->lost_listener)
         return cordon_fail_code(error, EMFILE, "receive", "the proxy's socket");
     while (news->kind != MESSAGE_EXITED && news->kind != MESSAGE_TIMED_OUT &&
@@ -239,10 +242,15 @@ static cordon_status follow(backend_run *run, message *news, cordon_error *error
             cordon_backend_kill(run, SIGCONT);
         /* Nothing tells a process that it has come to the foreground. */
         int patience = run->terminal.is_wanted ? FOREGROUND_CHECK_MS : -1;
+        int left = deadline > cordon_clock() ? (int)(deadline - cordon_clock()) : 0;
+        if (milliseconds >= 0 && (patience < 0 || left < patience))
+            patience = left > 0 ? left : 0;
         if (poll(events, COUNT_OF(events), patience) < 0 && errno != EINTR)
             return cordon_fail_os(error, "wait for", "the sandbox");
         if (events[1].revents)
             TRY(serve_proxy(run, error));
+        if (!events[0].revents && !patience)
+            return CORDON_RUNNING;
         if (!events[0].revents)
             continue;
         /* If init was killed, the kernel has killed all the rest. */
@@ -256,11 +264,14 @@ static cordon_status follow(backend_run *run, message *news, cordon_error *error
     return CORDON_OK;
 }
 
-cordon_status cordon_backend_wait(backend_run *run, cordon_outcome *outcome, cordon_error *error)
+cordon_status cordon_backend_wait(backend_run *run, int milliseconds, cordon_outcome *outcome,
+                                  cordon_error *error)
 {
     message news = {0};
-    cordon_status status = follow(run, &news, error);
+    cordon_status status = follow(run, milliseconds, &news, error);
 
+    if (status == CORDON_RUNNING)
+        return status;
     finish(run);
     TRY(status);
     if (news.kind == MESSAGE_FAILED)
@@ -275,6 +286,16 @@ cordon_status cordon_backend_wait(backend_run *run, cordon_outcome *outcome, cor
                          .signal = number,
                          .timed_out = news.kind == MESSAGE_TIMED_OUT};
     return CORDON_OK;
+}
+
+intptr_t cordon_backend_handle(const backend_run *run)
+{
+    return run->channel;
+}
+
+int64_t cordon_backend_id(const backend_run *run)
+{
+    return run->id;
 }
 
 void cordon_backend_kill(backend_run *run, int signal)

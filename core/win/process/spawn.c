@@ -18,7 +18,8 @@ struct backend_run {
     mark identity; /* the SID of this run alone */
     const char *temp;
     HANDLE temp_pin, token;
-    ULONGLONG deadline;
+    TP_TIMER *timer;
+    bool timed_out;
     proxy *proxy;
     stage scene;
 };
@@ -53,6 +54,34 @@ static cordon_status make_token(backend_run *run, cordon_error *error)
                              error);
 }
 
+/* On a thread of the system's pool, so that the timeout holds whether or not the host waits. */
+static void CALLBACK time_out(TP_CALLBACK_INSTANCE *instance, void *context, TP_TIMER *timer)
+{
+    backend_run *run = context;
+
+    (void)instance;
+    (void)timer;
+    run->timed_out = WaitForSingleObject(run->scene.process, 0) == WAIT_TIMEOUT;
+    cordon_backend_kill(run, 0);
+}
+
+static void start_timer(backend_run *run)
+{
+    uint64_t from_now = 0 - run->plan->timeout_ms * TICKS_PER_MS;
+
+    SetThreadpoolTimer(run->timer, &(FILETIME){(DWORD)from_now, (DWORD)(from_now >> 32)}, 0, 0);
+}
+
+static void stop_timer(backend_run *run)
+{
+    if (!run->timer)
+        return;
+    SetThreadpoolTimer(run->timer, NULL, 0, 0);
+    WaitForThreadpoolTimerCallbacks(run->timer, TRUE);
+    CloseThreadpoolTimer(run->timer);
+    run->timer = NULL;
+}
+
 static cordon_status start(backend_run *run, const cordon_command *command, cordon_error *error)
 {
     run_plan *plan = run->plan;
@@ -84,8 +113,11 @@ static cordon_status start(backend_run *run, const cordon_command *command, cord
                                    cordon_tools_python(&plan->memory, plan));
     TRY(cordon_prepare_command(&variables, plan->workspace, command->arguments, &order.command,
                                error));
+    if (plan->timeout_ms && (run->timer = CreateThreadpoolTimer(time_out, run, NULL)) == NULL)
+        return cordon_fail_os(error, "start", "a timer");
     TRY(cordon_launch(&run->scene, &order, error));
-    run->deadline = GetTickCount64() + plan->timeout_ms;
+    if (run->timer)
+        start_timer(run);
     return CORDON_OK;
 }
 
@@ -107,6 +139,7 @@ static void arrange_expiry(backend_run *run)
 
 static cordon_status take_down(backend_run *run, cordon_error *error)
 {
+    stop_timer(run);
     cordon_stage_clear(&run->scene);
     cordon_proxy_stop(run->proxy);
     run->proxy = NULL;
@@ -149,28 +182,19 @@ cordon_status cordon_backend_spawn(run_plan *plan, const cordon_command *command
     return status;
 }
 
-static bool await_exit(const backend_run *run, int *timed_out)
-{
-    for (;;) {
-        ULONGLONG now = GetTickCount64(), left = run->deadline > now ? run->deadline - now : 0;
-        DWORD slice = left < INFINITE / 2 ? (DWORD)left : INFINITE / 2;
-        DWORD result =
-            WaitForSingleObject(run->scene.process, run->plan->timeout_ms ? slice : INFINITE);
-
-        *timed_out = result == WAIT_TIMEOUT;
-        if (!*timed_out || slice == left)
-            return result != WAIT_FAILED;
-    }
-}
-
-cordon_status cordon_backend_wait(backend_run *run, cordon_outcome *outcome, cordon_error *error)
+cordon_status cordon_backend_wait(backend_run *run, int milliseconds, cordon_outcome *outcome,
+                                  cordon_error *error)
 {
     DWORD code = 0;
     cordon_error untidy;
-    cordon_status status = await_exit(run, &outcome->timed_out)
-                               ? CORDON_OK
-                               : cordon_fail_os(error, "wait for", "the command");
+    DWORD result =
+        WaitForSingleObject(run->scene.process, milliseconds < 0 ? INFINITE : (DWORD)milliseconds);
 
+    if (result == WAIT_TIMEOUT)
+        return CORDON_RUNNING;
+
+    cordon_status status =
+        result == WAIT_FAILED ? cordon_fail_os(error, "wait for", "the command") : CORDON_OK;
     /* The command has run, so its status matters more than a mark that must wait for a sweep. */
     if (take_down(run, &untidy) != CORDON_OK)
         cordon_notify(&run->plan->listener, (cordon_fact){.topic = CORDON_FACT_WARNING,
@@ -186,7 +210,18 @@ cordon_status cordon_backend_wait(backend_run *run, cordon_outcome *outcome, cor
             "restricted programs off the window station; run Cordon from a desktop "
             "session");
     outcome->status = code;
+    outcome->timed_out = run->timed_out;
     return status;
+}
+
+intptr_t cordon_backend_handle(const backend_run *run)
+{
+    return (intptr_t)run->scene.process;
+}
+
+int64_t cordon_backend_id(const backend_run *run)
+{
+    return GetProcessId(run->scene.process);
 }
 
 void cordon_backend_kill(backend_run *run, int signal)
