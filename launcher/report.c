@@ -8,7 +8,7 @@
 #include "platform.h"
 #include "text.h"
 
-enum { FORMAT_VERSION = 1, TOPIC_COUNT = CORDON_FACT_WARNING + 1 };
+enum { FORMAT_VERSION = 1, TOPIC_COUNT = CORDON_FACT_VARIABLE + 1 };
 
 #define IN(name) (1U << ACTION_##name)
 #define IN_PLANS (IN(RUN) | IN(EXPLAIN) | IN(SETUP))

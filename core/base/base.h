@@ -22,6 +22,12 @@
 #define PRINTF_LIKE(index)
 #endif
 
+#ifdef _WIN32
+#define ON_WINDOWS true
+#else
+#define ON_WINDOWS false
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 typedef struct arena {
@@ -125,6 +131,14 @@ bool cordon_span_skip(span *rest, const char *lower);
 bool cordon_span_number(span digits, uint64_t *number);
 /* The value of a hexadecimal digit, or -1. */
 int cordon_hex_digit(char digit);
+/* As cordon_glob_match, for variables and hosts: case never counts, and `?` is any character. */
+bool cordon_wildcard_match(const char *pattern, span text);
+
+/* EXACT is as the system compares names. Python and npm take ANY case, and `-` for `_`. */
+typedef enum spelling { SPELLING_EXACT, SPELLING_ANY } spelling;
+
+/* The value in a NAME=VALUE entry of an environment if it is that of `name`, else NULL. */
+const char *cordon_entry_value(const char *entry, const char *name, spelling accepted);
 
 /* Threads that take none of the host program's signals. */
 
@@ -148,6 +162,8 @@ typedef struct thread {
 /* On failure the reason is in cordon_os_code(). */
 bool cordon_thread_start(thread *started, void (*work)(void *), void *argument);
 void cordon_thread_join(thread *running);
+/* The same, but false if the thread is still running after `milliseconds`. */
+bool cordon_thread_join_within(thread *running, unsigned milliseconds);
 /* Lets the thread end by itself. */
 void cordon_thread_abandon(thread *running);
 

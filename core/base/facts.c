@@ -16,6 +16,8 @@ static const char *const state_names[] = {
     [CORDON_IS_HELD] = "held",
     [CORDON_IS_BROKEN] = "broken",
     [CORDON_IS_NOTE] = "note",
+    [CORDON_IS_KEPT] = "kept",
+    [CORDON_IS_SET] = "set",
 };
 
 void cordon_notify(const fact_listener *listener, cordon_fact fact)

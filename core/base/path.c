@@ -93,15 +93,15 @@ void cordon_sort_paths(text_list *paths)
     paths->count = kept;
 }
 
-bool cordon_glob_match(const char *pattern, const char *name)
+static bool glob_match(const char *pattern, span text, bool (*fits)(char wanted, char found))
 {
-    const char *after_star = NULL, *retry = NULL;
+    const char *name = text.text, *after_star = NULL, *retry = NULL;
 
-    while (*name) {
+    while (name < text.text + text.size) {
         if (*pattern == '*') {
             after_star = ++pattern;
             retry = name;
-        } else if (rank(*pattern) == rank(*name)) {
+        } else if (fits(*pattern, *name)) {
             pattern++;
             name++;
         } else if (after_star) {
@@ -112,4 +112,34 @@ bool cordon_glob_match(const char *pattern, const char *name)
         }
     }
     return !pattern[strspn(pattern, "*")];
+}
+
+static bool fits_exactly(char wanted, char found)
+{
+    return rank(wanted) == rank(found);
+}
+
+static bool fits_loosely(char wanted, char found)
+{
+    return wanted == '?' || cordon_lower(wanted) == cordon_lower(found);
+}
+
+bool cordon_glob_match(const char *pattern, const char *name)
+{
+    return glob_match(pattern, cordon_span(name), fits_exactly);
+}
+
+bool cordon_wildcard_match(const char *pattern, span text)
+{
+    return glob_match(pattern, text, fits_loosely);
+}
+
+const char *cordon_entry_value(const char *entry, const char *name, spelling accepted)
+{
+    for (; *name; entry++, name++) {
+        if (accepted == SPELLING_ANY ? !fits_loosely(*name, (char)(*entry == '-' ? '_' : *entry))
+                                     : !fits_exactly(*name, *entry))
+            return NULL;
+    }
+    return *entry == '=' ? entry + 1 : NULL;
 }

@@ -26,6 +26,12 @@ void cordon_thread_join(thread *running)
     (void)CloseHandle(running->handle);
 }
 
+bool cordon_thread_join_within(thread *running, unsigned milliseconds)
+{
+    return WaitForSingleObject(running->handle, milliseconds) == WAIT_OBJECT_0 &&
+           CloseHandle(running->handle);
+}
+
 void cordon_thread_abandon(thread *running)
 {
     static const wchar_t in_this_module = 0;
@@ -79,6 +85,14 @@ bool cordon_thread_start(thread *started, void (*work)(void *), void *argument)
 void cordon_thread_join(thread *running)
 {
     (void)pthread_join(running->handle, NULL);
+}
+
+bool cordon_thread_join_within(thread *running, unsigned milliseconds)
+{
+    int64_t end = cordon_clock() + milliseconds;
+    struct timespec limit = {end / 1000, end % 1000 * 1000000};
+
+    return pthread_clockjoin_np(running->handle, NULL, CLOCK_MONOTONIC, &limit) == 0;
 }
 
 void cordon_thread_abandon(thread *running)

@@ -1,2 +1,2 @@
 target_sources(cordon_core PRIVATE
-  environment.c proxy_variables.c)
+  environment.c git_variables.c proxy_variables.c variables.c)

@@ -10,29 +10,23 @@ typedef struct environment {
 } environment;
 
 /*
- * `inherited` with all that the plan changes: CORDON, the temp folder, the caches and, with the
- * network off, what leads to the proxy on 127.0.0.1:`proxy_port`.
+ * `inherited` after the plan's rules for variables, with CORDON, the temp folder, the caches and,
+ * with the network off, what leads to the proxy on 127.0.0.1:`proxy_port`.
  */
 environment cordon_environment_make(run_plan *plan, const char *const *inherited, const char *temp,
                                     unsigned proxy_port);
 
 /* NULL if unset. */
 const char *cordon_environment_get(const environment *variables, const char *name);
+void cordon_environment_remove(environment *variables, const char *name, spelling accepted);
 /* Replaces every entry of that name, as the system compares names; a NULL value removes them. */
 void cordon_environment_set(environment *variables, const char *name, const char *value);
 /* Puts `folder` first in a list such as PATH. */
 void cordon_environment_prepend(environment *variables, const char *name, const char *folder);
 
-/* offline.c: points every tool at the proxy, puts the ssh stubs first, closes git's other ways. */
-void cordon_environment_go_offline(environment *variables, const run_plan *plan,
-                                   unsigned proxy_port);
-/* What tools need to use the network from inside the sandbox. */
-void cordon_environment_go_online(environment *variables, const run_plan *plan);
+/* The parts of cordon_environment_make. */
 
-/* Every setting looks at every entry, and most differ at once by more than their case. */
-static inline bool cordon_start_alike(const char *entry, const char *name)
-{
-    return ((*entry ^ *name) & ~('a' ^ 'A')) == 0;
-}
+void cordon_set_proxy_variables(environment *variables, const run_plan *plan, unsigned proxy_port);
+void cordon_set_git_variables(environment *variables, const run_plan *plan, const char *proxy_url);
 
 #endif

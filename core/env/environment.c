@@ -1,8 +1,9 @@
+/* Puts the command's environment together. */
 #include "env/env.h"
 
 #include <string.h>
 
-#include "base/base.h"
+#include "state/state.h"
 
 static const struct {
     const char *variable, *folder;
@@ -11,52 +12,47 @@ static const struct {
     {"GOCACHE", "go"},        {"CCACHE_DIR", "ccache"}, {"CCACHE_TEMPDIR", "ccache-temp"},
 };
 
-static const char *value_of(const char *entry, const char *name)
+/* Whether the last pattern to match the entry's name, from the rule `first` on, hides it. */
+static bool is_hidden(const text_list *rules, size_t first, const char *entry)
 {
-    if (!cordon_start_alike(entry, name))
-        return NULL;
+    span name = {entry, strcspn(entry, "=")};
 
-    size_t length = strlen(name);
-    return cordon_compare_names(entry, name, length) == 0 && entry[length] == '='
-               ? entry + length + 1
-               : NULL;
-}
+    for (size_t i = rules->count; i > first; i--) {
+        const char *rule = rules->items[i - 1];
 
-const char *cordon_environment_get(const environment *variables, const char *name)
-{
-    const char *value = NULL;
-
-    for (size_t i = 0; !value && i < variables->entries.count; i++)
-        value = value_of(variables->entries.items[i], name);
-    return value;
-}
-
-void cordon_environment_set(environment *variables, const char *name, const char *value)
-{
-    text_list *entries = &variables->entries;
-    size_t kept = 0;
-
-    while (kept < entries->count && !value_of(entries->items[kept], name))
-        kept++;
-    for (size_t i = kept; i < entries->count; i++) {
-        const char *entry = entries->items[i];
-
-        entries->items[i] = NULL;
-        if (!value_of(entry, name))
-            entries->items[kept++] = entry;
+        if (!strchr(rule, '=') && cordon_wildcard_match(rule + (*rule == '!'), name))
+            return *rule != '!';
     }
-    entries->count = kept;
-    if (value)
-        LIST_PUSH(variables->memory, *entries, cordon_join(variables->memory, name, '=', value));
+    return false;
 }
 
-void cordon_environment_prepend(environment *variables, const char *name, const char *folder)
+static environment inherit(run_plan *plan, const char *const *inherited)
 {
-    const char *rest = cordon_environment_get(variables, name);
+    const text_list *rules = &plan->variable_rules;
+    environment variables = {&plan->memory, {0}};
 
-    if (rest && *rest)
-        folder = cordon_join(variables->memory, folder, cordon_system.list_separator, rest);
-    cordon_environment_set(variables, name, folder);
+    for (; *inherited; inherited++) {
+        if (!is_hidden(rules, 0, *inherited))
+            LIST_PUSH(variables.memory, variables.entries, *inherited);
+    }
+    for (size_t i = 0; i < rules->count; i++) {
+        const char *rule = rules->items[i], *equals = strchr(rule, '=');
+
+        if (equals && !is_hidden(rules, i, rule))
+            cordon_environment_set(&variables,
+                                   cordon_copy(variables.memory, rule, (size_t)(equals - rule)),
+                                   equals + 1);
+    }
+    return variables;
+}
+
+static void go_offline(environment *variables, const run_plan *plan, unsigned proxy_port)
+{
+    cordon_set_proxy_variables(variables, plan, proxy_port);
+    /* With the ssh stubs alone in PATH, the folders that are searched by default would be lost. */
+    if (!ON_WINDOWS && !cordon_environment_get(variables, "PATH"))
+        cordon_environment_set(variables, "PATH", "/usr/local/bin:/usr/bin:/bin");
+    cordon_environment_prepend(variables, "PATH", cordon_tools_stubs(variables->memory, plan));
 }
 
 static void redirect_caches(environment *variables, const run_plan *plan, const char *cache)
@@ -81,10 +77,8 @@ static void redirect_caches(environment *variables, const run_plan *plan, const 
 environment cordon_environment_make(run_plan *plan, const char *const *inherited, const char *temp,
                                     unsigned proxy_port)
 {
-    environment variables = {&plan->memory, {0}};
+    environment variables = inherit(plan, inherited);
 
-    for (; *inherited; inherited++)
-        LIST_PUSH(variables.memory, variables.entries, *inherited);
     cordon_environment_set(&variables, "CORDON", "1");
     cordon_environment_set(&variables, "TEMP", temp);
     cordon_environment_set(&variables, "TMP", temp);
@@ -92,9 +86,9 @@ environment cordon_environment_make(run_plan *plan, const char *const *inherited
     if (cordon_environment_get(&variables, "PWD") && !cordon_system.ignores_case)
         cordon_environment_set(&variables, "PWD", plan->workspace);
     redirect_caches(&variables, plan, plan->cache ? plan->cache : temp);
-    if (plan->network)
-        cordon_environment_go_online(&variables, plan);
-    else
-        cordon_environment_go_offline(&variables, plan, proxy_port);
+    if (!plan->network)
+        go_offline(&variables, plan, proxy_port);
+    cordon_set_git_variables(&variables, plan,
+                             cordon_format(&plan->memory, "http://127.0.0.1:%u", proxy_port));
     return variables;
 }

@@ -56,7 +56,10 @@ typedef enum cordon_setting {
     CORDON_TIMEOUT,      /* seconds; "0" (default) means none */
     CORDON_KEEP_MINUTES, /* Windows: how long idle marks last; default "30" */
     CORDON_CONFIG,       /* the config file in use: it is protected, not read */
-    CORDON_STATE         /* the state folder; default: cordon_state_folder() */
+    CORDON_STATE,        /* the state folder; default: cordon_state_folder() */
+    /* Of these two lists together, the last value that matches a variable decides. */
+    CORDON_HIDE_ENV, /* a pattern of names, with * and ?, in any case; after `!`, an exception */
+    CORDON_SET_ENV   /* NAME=VALUE */
 } cordon_setting;
 
 /* Returns the default policy, or NULL if memory ran out. */
@@ -98,7 +101,8 @@ typedef enum cordon_topic {
     CORDON_FACT_REVOKED,   /* subject: a path; state: as for a trace; count: entries changed */
     CORDON_FACT_CHECK,     /* subject: its name; state: held, advisory, broken or note;
                               reason; remedy */
-    CORDON_FACT_WARNING    /* subject: a path; reason; remedy */
+    CORDON_FACT_WARNING,   /* subject: a path; reason; remedy */
+    CORDON_FACT_VARIABLE   /* subject: a pattern or a name; state: hidden, kept or set; origin */
 } cordon_topic;
 
 /* A fact's `state`, for programs to compare. A setting's value has none. */
@@ -118,7 +122,9 @@ typedef enum cordon_fact_state {
     CORDON_IS_OFF,
     CORDON_IS_HELD,
     CORDON_IS_BROKEN,
-    CORDON_IS_NOTE
+    CORDON_IS_NOTE,
+    CORDON_IS_KEPT,
+    CORDON_IS_SET
 } cordon_fact_state;
 
 typedef struct cordon_fact {

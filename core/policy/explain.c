@@ -38,6 +38,22 @@ static void tell_writable(const run_plan *plan, const char *path, cordon_fact_st
                                                  .origin = origin});
 }
 
+/* A value that is set may be a secret, so only its name is told. */
+static void describe_variables(run_plan *plan, const value_list *rules)
+{
+    for (size_t i = 0; i < rules->count; i++) {
+        const char *rule = rules->items[i].text, *name = rule + (*rule == '!');
+        cordon_fact fact = {.topic = CORDON_FACT_VARIABLE,
+                            .subject = cordon_copy(&plan->memory, name, strcspn(name, "=")),
+                            .state_code = *rule == '!' ? CORDON_IS_KEPT : CORDON_IS_HIDDEN,
+                            .origin = rules->items[i].origin};
+
+        if (strchr(rule, '='))
+            fact.state_code = CORDON_IS_SET;
+        cordon_notify(&plan->listener, fact);
+    }
+}
+
 void cordon_describe(run_plan *plan, const cordon_policy *policy)
 {
     static const cordon_setting scalars[] = {CORDON_MODE,    CORDON_NETWORK,      CORDON_ISOLATION,
@@ -65,6 +81,7 @@ void cordon_describe(run_plan *plan, const cordon_policy *policy)
     describe_guards(plan, &plan->redundant);
     for (size_t i = 0; i < hosts->count; i++)
         tell_value(plan, CORDON_FACT_HOST, hosts->items[i].text, NULL, hosts->items[i].origin);
+    describe_variables(plan, &policy->values[CORDON_HIDE_ENV]);
     cordon_backend_describe(plan);
 }
 

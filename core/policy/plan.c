@@ -243,9 +243,17 @@ static cordon_status guard_names(run_plan *plan, cordon_error *error)
     return CORDON_OK;
 }
 
+static text_list copy_list(arena *memory, const value_list *values)
+{
+    text_list texts = {0};
+
+    for (size_t i = 0; i < values->count; i++)
+        LIST_PUSH(memory, texts, cordon_format(memory, "%s", values->items[i].text));
+    return texts;
+}
+
 static void copy_settings(run_plan *plan, const cordon_policy *policy)
 {
-    const value_list *hosts = &policy->values[CORDON_ALLOW_HOST];
     uint64_t keep_ms = 0;
 
     plan->listener = policy->listener;
@@ -255,11 +263,12 @@ static void copy_settings(run_plan *plan, const cordon_policy *policy)
     plan->compatible = cordon_policy_departs(policy, CORDON_ISOLATION);
     cordon_parse_duration(cordon_policy_get(policy, CORDON_TIMEOUT).text, 1, &plan->timeout_ms);
     cordon_parse_duration(cordon_policy_get(policy, CORDON_KEEP_MINUTES).text, 60, &keep_ms);
-    plan->deadline = plan->timeout_ms ? cordon_clock() + (int64_t)plan->timeout_ms : 0;
+    if (plan->timeout_ms)
+        plan->deadline =
+            (policy->started ? policy->started : cordon_clock()) + (int64_t)plan->timeout_ms;
     plan->keep_seconds = (uint32_t)((keep_ms + 999) / 1000);
-    for (size_t i = 0; i < hosts->count; i++)
-        LIST_PUSH(&plan->memory, plan->allowed_hosts,
-                  cordon_format(&plan->memory, "%s", hosts->items[i].text));
+    plan->allowed_hosts = copy_list(&plan->memory, &policy->values[CORDON_ALLOW_HOST]);
+    plan->variable_rules = copy_list(&plan->memory, &policy->values[CORDON_HIDE_ENV]);
 }
 
 cordon_status cordon_plan_make(run_plan *plan, const cordon_policy *policy, cordon_error *error)

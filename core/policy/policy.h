@@ -6,7 +6,7 @@
 
 /* A policy as it was asked for: checked text, with no path resolved yet. */
 
-enum { SETTING_COUNT = CORDON_STATE + 1 };
+enum { SETTING_COUNT = CORDON_SET_ENV + 1 };
 
 typedef struct setting_value {
     const char *text;
@@ -21,6 +21,7 @@ struct cordon_policy {
     value_list values[SETTING_COUNT];
     setting_value source;
     fact_listener listener;
+    int64_t started; /* on cordon_clock(), if the timeout counts from before the spawn */
     bool promises_wait;
     bool is_trial; /* Cordon's own trial: its workspace lies in the state folder */
 };
@@ -82,6 +83,7 @@ typedef struct run_plan {
 
     bool network;
     text_list allowed_hosts;
+    text_list variable_rules; /* PATTERN, !PATTERN or NAME=VALUE; the last that matches decides */
     bool compatible;
     uint64_t timeout_ms; /* 0: none */
     int64_t deadline;    /* on cordon_clock(), counted from the start of planning; 0: none */

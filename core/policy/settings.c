@@ -29,6 +29,8 @@ static const setting_rule rules[SETTING_COUNT] = {
     [CORDON_KEEP_MINUTES] = {"keep-minutes", "30", NULL, 0},
     [CORDON_CONFIG] = {"config", NULL, NULL, 0},
     [CORDON_STATE] = {"state", NULL, NULL, 0},
+    [CORDON_HIDE_ENV] = {"hide-env", NULL, NULL, 1000},
+    [CORDON_SET_ENV] = {"set-env", NULL, NULL, 1000},
 };
 
 cordon_policy *cordon_policy_new(void)
@@ -103,6 +105,14 @@ static cordon_status check_value(cordon_setting setting, const char *value, cord
         return cordon_fail(error, CORDON_INVALID,
                            "expected a number of %s from 0 to %u, not \"%.200s\"",
                            unit == 1 ? "seconds" : "minutes", SECONDS_LIMIT / unit, value);
+    /* A regular expression, a list or a variable's value would match nothing, and so hide nothing.
+     */
+    if (setting == CORDON_HIDE_ENV &&
+        (strpbrk(value, "=[]{}^$%\\/|+,; '\"") || strstr(value, ".*")))
+        return cordon_fail(error, CORDON_INVALID,
+                           "expected one variable's name, in which * and ? are wildcards");
+    if (setting == CORDON_SET_ENV && (!strchr(value, '=') || strchr("=!", *value)))
+        return cordon_fail(error, CORDON_INVALID, "expected NAME=VALUE");
     return setting == CORDON_ALLOW_HOST ? cordon_host_rule_check(value, error) : CORDON_OK;
 }
 
@@ -112,7 +122,8 @@ cordon_status cordon_policy_set(cordon_policy *policy, cordon_setting setting, c
     if ((unsigned)setting >= SETTING_COUNT)
         return cordon_fail(error, CORDON_INVALID, "there is no setting %d", (int)setting);
 
-    value_list *values = &policy->values[setting];
+    /* The rules for variables share one list, because their order matters. */
+    value_list *values = &policy->values[setting == CORDON_SET_ENV ? CORDON_HIDE_ENV : setting];
     setting_value item = policy->source;
     size_t limit = rules[setting].limit;
 

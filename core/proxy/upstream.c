@@ -2,21 +2,16 @@
 
 #include <string.h>
 
-#include "env/env.h"
-
 /* The value of NAME in any case. As in curl, the lower-case name wins. NULL if unset or empty. */
 static const char *value_of(const char *const *inherited, const char *lower)
 {
     const char *found = NULL;
 
     for (; *inherited; inherited++) {
-        if (!cordon_start_alike(*inherited, lower))
-            continue;
+        const char *value = cordon_entry_value(*inherited, lower, SPELLING_ANY);
 
-        span value = cordon_span(*inherited), name = cordon_span_take(&value, "=");
-        if (value.size > 0 && cordon_span_is(name, lower) &&
-            (!found || memcmp(name.text, lower, name.size) == 0))
-            found = value.text;
+        if (value && *value && (!found || cordon_entry_value(*inherited, lower, SPELLING_EXACT)))
+            found = value;
     }
     return found;
 }

@@ -7,14 +7,19 @@
 #define PROXY "http://127.0.0.1:7"
 
 static run_plan plan;
+static const char *const *inherited;
 static environment variables;
 
 static void inherit(const char *const *entries)
 {
+    cordon_plan_free(&plan);
     plan = (run_plan){.workspace = scratch_folder("work"), .tools = scratch("tools")};
-    variables = (environment){&test_memory, {0}};
-    for (; *entries; entries++)
-        LIST_PUSH(&test_memory, variables.entries, *entries);
+    inherited = entries;
+}
+
+static void make_environment(void)
+{
+    variables = cordon_environment_make(&plan, inherited, scratch("temp"), 7);
 }
 
 static const char *value(const char *name)
@@ -35,7 +40,7 @@ START_TEST(no_inherited_spelling_survives)
                              "NPM_CONFIG_HTTPS-PROXY=old", "NPM_CONFIG_NOPROXY=old",
                              "PIP_PROXY=old", "GIT_SSH_COMMAND=old", "HTTP_PROXY_NOTE=kept",
                              "PATH=kept", NULL});
-    cordon_environment_go_offline(&variables, &plan, 7);
+    make_environment();
 
     int http_proxies = 0;
     for (size_t i = 0; i < variables.entries.count; i++) {
@@ -59,7 +64,7 @@ START_TEST(the_users_git_settings_stay_and_are_outranked)
 {
     inherit((const char *[]){"GIT_CONFIG_COUNT=1", "GIT_ALLOW_PROTOCOL=file",
                              "GIT_CONFIG_PARAMETERS='http.proxy'='old'", NULL});
-    cordon_environment_go_offline(&variables, &plan, 7);
+    make_environment();
     ck_assert_str_eq(value("GIT_CONFIG_COUNT"), "1");
     ck_assert_str_eq(value("GIT_ALLOW_PROTOCOL"), "file");
     ck_assert(git_is_told("'http.proxy'='old' 'http.proxy=" PROXY "'"));
@@ -78,7 +83,7 @@ START_TEST(gits_proxies_for_one_url_or_remote_are_overridden)
     inherit((const char *[]){cordon_format(&test_memory, "HOME=%s", scratch("home")),
                              "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.https://c.test.proxy",
                              NULL});
-    cordon_environment_go_offline(&variables, &plan, 7);
+    make_environment();
     ck_assert(git_is_told("'http.https://a.test.proxy=" PROXY "'"));
     ck_assert(git_is_told("'http.https://direct.test.proxy=" PROXY "'"));
     ck_assert(git_is_told("'http.https://b.test/?a='\\''.proxy'='" PROXY "'"));
@@ -93,18 +98,19 @@ START_TEST(git_avoids_schannel_only_where_it_would_fail)
     bool is_windows = cordon_system.separator == '\\';
 
     inherit((const char *[]){NULL});
-    cordon_environment_go_online(&variables, &plan);
-    ck_assert_uint_eq(variables.entries.count, is_windows);
+    plan.network = true;
+    make_environment();
     ck_assert(git_is_told("'http.sslBackend=openssl'") == is_windows);
 
     inherit((const char *[]){NULL});
     plan.compatible = true;
-    cordon_environment_go_online(&variables, &plan);
-    ck_assert_uint_eq(variables.entries.count, 0);
+    plan.network = true;
+    make_environment();
+    ck_assert_str_eq(value("GIT_CONFIG_PARAMETERS"), "(unset)");
 
     inherit((const char *[]){NULL});
     LIST_PUSH(&test_memory, plan.allowed_hosts, "a.test");
-    cordon_environment_go_offline(&variables, &plan, 7);
+    make_environment();
     ck_assert(git_is_told("sslBackend") == is_windows);
 }
 END_TEST
