@@ -2,7 +2,7 @@
 #include "env/env.h"
 
 #include "backend.h"
-#include "proxy/http.h"
+#include "proxy/proxy.h"
 
 /* Sets `name` after removing its every spelling. A NULL value only removes. */
 static void override(environment *variables, const char *name, const char *value)

@@ -1,11 +1,8 @@
-#include "proxy/native.h"
-
-#include "proxy/host.h"
-
+/* Host names and addresses, and the rules that allow them. Nothing here touches the network. */
 #include <stdio.h>
 #include <string.h>
 
-#include "base/base.h"
+#include "proxy/internal.h"
 
 enum { LONGEST_LABEL = 63, HIGHEST_PORT = 65535, IPV4_BITS = IPV4_OFFSET * 8 };
 
@@ -115,6 +112,11 @@ cordon_status cordon_host_rule_check(const char *rule, cordon_error *error)
     bool is_wildcard;
     const char *fault = parse_rule(rule, &listed, &is_wildcard);
 
+    /* Only what follows the @ is repeated: a password must not reach a log. */
+    if (strchr(rule, '@'))
+        return cordon_fail(error, CORDON_INVALID,
+                           "cannot allow host '...%.300s': give it with no user or password",
+                           strrchr(rule, '@'));
     if (fault)
         return cordon_fail(error, CORDON_INVALID, "cannot allow host '%.300s': %s", rule, fault);
     return CORDON_OK;

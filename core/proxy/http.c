@@ -1,6 +1,10 @@
-#include "proxy/http.h"
-
+/* Reading and rewriting HTTP/1 heads, and finding where a request's body ends. */
 #include <string.h>
+
+#include "proxy/internal.h"
+
+/* Each field is compared with all that Connection names, so that list has to be short. */
+enum { LONGEST_CONNECTION_LIST = 1024 };
 
 static const char token_marks[] = "!#$%&'*+-.^_`|~";
 
@@ -47,6 +51,52 @@ static span trimmed(span value)
     return value;
 }
 
+span cordon_take_user(span *authority)
+{
+    span user = *authority;
+
+    while (user.size > 0 && user.text[user.size - 1] != '@')
+        user.size--;
+    *authority = (span){authority->text + user.size, authority->size - user.size};
+    user.size -= user.size > 0;
+    return user;
+}
+
+/* Takes one byte from the front of percent-encoded text. */
+static unsigned take_decoded(span *rest)
+{
+    const char *next = rest->text;
+    int high = rest->size >= 3 && *next == '%' ? cordon_hex_digit(next[1]) : -1;
+    int low = high >= 0 ? cordon_hex_digit(next[2]) : -1;
+    size_t used = low >= 0 ? 3 : 1;
+
+    *rest = (span){next + used, rest->size - used};
+    return low >= 0 ? (unsigned)(high * 16 + low) : (unsigned char)*next;
+}
+
+const char *cordon_basic_credentials(arena *memory, const char *field, span user)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+    if (user.size == 0)
+        return "";
+    if (!memchr(user.text, ':', user.size))
+        user = cordon_span(cordon_format(memory, "%.*s:", SPAN_ARGUMENTS(user)));
+
+    char *encoded = cordon_alloc(memory, (user.size / 3 + 1) * 4 + 1), *end = encoded;
+    if (!encoded)
+        return "";
+    while (user.size > 0) {
+        unsigned group = 0, count = 0;
+
+        for (; count < 3 && user.size > 0; count++)
+            group |= take_decoded(&user) << (16 - 8 * count);
+        for (unsigned i = 0; i < 4; i++)
+            *end++ = (char)(i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
+    }
+    return cordon_format(memory, "%s: Basic %s\r\n", field, encoded);
+}
+
 static const char *read_target(span target, http_request *request)
 {
     span authority = target;
@@ -58,6 +108,11 @@ static const char *read_target(span target, http_request *request)
         span rest = target;
         authority = cordon_span_take(&rest, "/?");
         request->path = (span){target.text + authority.size, target.size - authority.size};
+        request->user = cordon_take_user(&authority);
+        /* Other readers end the host there, and would see another one than this. */
+        if (memchr(request->user.text, '#', request->user.size) ||
+            memchr(request->user.text, '\\', request->user.size))
+            return "a # or \\ in a URL's user or password has to be percent-encoded";
     }
 
     const char *fault = cordon_endpoint_parse(authority, &request->target);
@@ -70,7 +125,7 @@ static const char *read_target(span target, http_request *request)
 static const char *read_fields(span rest, http_request *request)
 {
     request_body *body = &request->body;
-    int lengths = 0;
+    size_t lengths = 0, named = 0;
 
     for (span line = take_line(&rest); line.size > 0; line = take_line(&rest)) {
         span value = line, name = cordon_span_take(&value, ":");
@@ -87,6 +142,11 @@ static const char *read_fields(span rest, http_request *request)
                 !cordon_span_is(request->version, "http/1.1"))
                 return "the length of the body is unclear";
             body->part = CHUNK_START;
+        } else if (cordon_span_is(name, "connection")) {
+            if ((named += value.size + 1) > LONGEST_CONNECTION_LIST)
+                return "Connection names too many fields";
+        } else if (cordon_span_is(name, "authorization")) {
+            request->user.size = 0; /* the field outranks the URL */
         } else if (cordon_span_is(name, "proxy-authorization")) {
             request->has_local_pass = value.size == strlen(LOCAL_PASS_FIELD) &&
                                       memcmp(value.text, LOCAL_PASS_FIELD, value.size) == 0;
@@ -113,26 +173,55 @@ const char *cordon_request_parse(span head, http_request *request)
     return fault ? fault : read_fields(head, request);
 }
 
-/* Host is among these because a server that hosts several names would obey it, not the URL. */
-static bool is_for_the_proxy(span line)
+/* The values of a head's Connection fields, joined by commas. */
+static const char *connection_list(arena *memory, span rest)
 {
-    static const char *const names[] = {"host:",    "connection:",       "keep-alive:",
-                                        "upgrade:", "proxy-connection:", "proxy-authorization:"};
+    const char *list = "";
 
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (cordon_span_skip(&line, names[i]))
+    for (span line = take_line(&rest); line.size > 0; line = take_line(&rest))
+        if (cordon_span_skip(&line, "connection:") && (line = trimmed(line)).size > 0 &&
+            strlen(list) + line.size < LONGEST_CONNECTION_LIST)
+            list = cordon_format(memory, "%s,%.*s", list, SPAN_ARGUMENTS(line));
+    return list;
+}
+
+static bool is_listed(span name, const char *list)
+{
+    for (span rest = cordon_span(list); rest.size > 0;) {
+        span listed = cordon_span_take(&rest, ", \t");
+        size_t same = 0;
+
+        while (listed.size == name.size && same < name.size &&
+               cordon_lower(listed.text[same]) == cordon_lower(name.text[same]))
+            same++;
+        if (same == name.size)
             return true;
+    }
     return false;
+}
+
+/*
+ * Host is among these because a server that hosts several names would obey it, not the URL. The
+ * body is passed on as it is, so its length stays even if Connection names it.
+ */
+static bool is_for_this_hop(span name, const char *named)
+{
+    return is_listed(name,
+                     "host,connection,keep-alive,upgrade,proxy-connection,proxy-authorization") ||
+           (is_listed(name, named) && !is_listed(name, "content-length,transfer-encoding"));
 }
 
 static const char *fields_to_pass(arena *memory, span rest)
 {
+    const char *named = connection_list(memory, rest);
     char *fields = cordon_alloc(memory, 2 * rest.size + 1), *end = fields; /* LF becomes CRLF */
 
     if (!fields)
         return "";
     for (span line = take_line(&rest); line.size > 0; line = take_line(&rest)) {
-        if (is_for_the_proxy(line))
+        span value = line;
+
+        if (is_for_this_hop(cordon_span_take(&value, ":"), named))
             continue;
         memcpy(end, line.text, line.size);
         end += line.size;
@@ -155,11 +244,13 @@ const char *cordon_request_rewrite(arena *memory, const http_request *request,
         return cordon_format(memory, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", host, host,
                              proxy_fields ? proxy_fields : "");
     (void)cordon_span_skip(&path, "/");
-    return cordon_format(memory, "%.*s %s%s/%.*s %.*s\r\nHost: %s\r\n%s%s" CLOSING_FIELD "\r\n",
-                         SPAN_ARGUMENTS(request->method), proxy_fields ? "http://" : "",
-                         proxy_fields ? host : "", SPAN_ARGUMENTS(path),
-                         SPAN_ARGUMENTS(request->version), host,
-                         fields_to_pass(memory, request->fields), proxy_fields ? proxy_fields : "");
+    return cordon_format(
+        memory, "%.*s %s%s/%.*s %.*s\r\nHost: %s\r\n%s%s%sConnection: close\r\n\r\n",
+        SPAN_ARGUMENTS(request->method), proxy_fields ? "http://" : "", proxy_fields ? host : "",
+        SPAN_ARGUMENTS(path), SPAN_ARGUMENTS(request->version), host,
+        fields_to_pass(memory, request->fields),
+        cordon_basic_credentials(memory, "Authorization", request->user),
+        proxy_fields ? proxy_fields : "");
 }
 
 static body_part after_line(const request_body *body)
@@ -233,19 +324,11 @@ unsigned cordon_response_status(span head)
     return cordon_span_number(digits, &status) ? (unsigned)status : 0;
 }
 
-size_t cordon_response_follow(response_start *start, span bytes)
+const char *cordon_response_rewrite(arena *memory, span head)
 {
-    for (size_t i = 0; i < bytes.size && !start->is_past; i++) {
-        if (bytes.text[i] != '\n') {
-            start->is_interim |= start->column == strlen("HTTP/1.1 ") && bytes.text[i] == '1';
-            start->column += bytes.text[i] != '\r';
-        } else if (start->is_interim) { /* such as 100 Continue, which a blank line ends */
-            start->is_interim = start->column > 0;
-            start->column = 0;
-        } else {
-            start->is_past = true;
-            return i + 1;
-        }
-    }
-    return 0;
+    bool is_interim = cordon_response_status(head) / 100 == 1;
+    span line = take_line(&head);
+
+    return cordon_format(memory, "%.*s\r\n%s%s\r\n", SPAN_ARGUMENTS(line),
+                         fields_to_pass(memory, head), is_interim ? "" : "Connection: close\r\n");
 }

@@ -1,158 +1,149 @@
-/* The proxy's life: one thread accepts, and each client gets a thread that one bell can stop. */
-#include "proxy/proxy.h"
-
+/* The proxy's life. Its workers take turns to accept a client, and one is always kept idle. */
 #include <stdlib.h>
 
-#include "base/base.h"
-#include "proxy/serve.h"
+#include "proxy/internal.h"
 
-enum {
-    MOST_CLIENTS = 400, /* two descriptors each, within the usual limit of 1024 */
-    HEAD_MS = 30 * 1000,
-    IDLE_MS = 15 * 60 * 1000,
-    RETRY_MS = 10
-};
+enum { HEAD_MS = 30 * 1000, IDLE_MS = 15 * 60 * 1000, DESCRIPTORS_FOR_HOST = 32 };
 
-typedef struct proxy_client {
-    struct proxy_client *next;
-    proxy_service *service;
-    intptr_t socket;
-    thread worker;
-    bool is_done; /* under the service's lock */
-} proxy_client;
-
-struct proxy {
-    proxy_service service;
-    intptr_t listener; /* NO_SOCKET until there is an acceptor */
-    thread acceptor;
-    proxy_client *clients; /* the acceptor's alone */
-};
-
-static void serve_client(void *argument)
+static void release(proxy *running)
 {
-    proxy_client *client = argument;
-
-    cordon_serve(client->service, client->socket);
-    cordon_lock(&client->service->lock);
-    client->is_done = true;
-    cordon_unlock(&client->service->lock);
+    cordon_lock(&running->lock);
+    bool is_last = --running->references == 0;
+    cordon_unlock(&running->lock);
+    if (!is_last)
+        return;
+    cordon_close_socket(running->stop);
+    cordon_arena_free(&running->memory);
+    free(running);
 }
 
-/* Frees the clients that are done, or waits for all of them. Returns how many are left. */
-static size_t reap(proxy *running, bool all)
+static void work(void *argument);
+
+/* Call it with the lock held. */
+static bool add_worker(proxy *running)
 {
-    size_t left = 0;
+    worker *added = &running->workers[running->worker_count];
 
-    for (proxy_client **link = &running->clients; *link;) {
-        proxy_client *client = *link;
-
-        cordon_lock(&running->service.lock);
-        bool is_done = client->is_done;
-        cordon_unlock(&running->service.lock);
-        if (is_done || all) {
-            cordon_thread_join(&client->worker);
-            *link = client->next;
-            free(client);
-        } else {
-            link = &client->next;
-            left++;
-        }
-    }
-    return left;
-}
-
-static bool admit(proxy *running)
-{
-    proxy_client *client = malloc(sizeof(*client));
-
-    if (!client)
+    added->owner = running;
+    if (!cordon_thread_start(&added->runner, work, added))
         return false;
-    *client = (proxy_client){.next = running->clients,
-                             .service = &running->service,
-                             .socket = cordon_accept(running->listener)};
-    if (client->socket == NO_SOCKET ||
-        !cordon_thread_start(&client->worker, serve_client, client)) {
-        cordon_close_socket(client->socket);
-        free(client);
-        return false;
-    }
-    running->clients = client;
+    running->worker_count++;
+    running->idle_count++;
+    running->references++;
     return true;
 }
 
-static void accept_clients(void *argument)
+/* NO_SOCKET once the proxy has stopped. Without a worker or descriptors, clients stay queued. */
+static intptr_t next_client(proxy *running)
 {
-    proxy *running = argument;
-    intptr_t bell = running->service.bell;
+    intptr_t client = NO_SOCKET;
 
-    for (;;) {
-        bool admitted = cordon_await_one(bell, (watch){running->listener, true, false}, FOREVER) &&
-                        reap(running, false) < MOST_CLIENTS && admit(running);
-
-        /* Without room or descriptors, clients wait in the listener's queue. */
-        if (!admitted && cordon_has_rung(bell, RETRY_MS))
-            break;
+    cordon_lock(&running->accepting);
+    for (int pause = 0; client == NO_SOCKET && !cordon_event_wait(running->stop, pause);
+         pause = RETRY_MS) {
+        if (cordon_poll(running->stop, (poll_entry){running->listening, true, false}, FOREVER))
+            client = cordon_accept(running->listening);
     }
-    (void)reap(running, true);
+    cordon_unlock(&running->accepting);
+    return client;
 }
 
-cordon_status cordon_proxy_new(const run_plan *plan, const char *const *inherited, proxy **made,
-                               cordon_error *error)
+static void work(void *argument)
 {
-    proxy *idle = *made = malloc(sizeof(*idle));
+    worker *self = argument;
+    proxy *running = self->owner;
 
-    if (!idle)
-        return cordon_fail(error, CORDON_FAILED, "out of memory");
-    *idle = (proxy){
-        .service = {.plan = plan, .bell = NO_SOCKET, .head_ms = HEAD_MS, .idle_ms = IDLE_MS},
-        .listener = NO_SOCKET};
-    if (plan->allowed_hosts.count > 0)
-        cordon_upstreams_read(&idle->service.memory, inherited, &idle->service.upstream);
-    return cordon_check_memory(&idle->service.memory, error);
-}
+    while ((self->client = next_client(running)) != NO_SOCKET) {
+        cordon_lock(&running->lock);
+        if (--running->idle_count == 0 && running->worker_count < running->most_workers &&
+            !running->is_stopped)
+            (void)add_worker(running);
+        cordon_unlock(&running->lock);
 
-cordon_status cordon_proxy_serve(proxy *idle, intptr_t listener, cordon_error *error)
-{
-    if (idle->service.bell == NO_SOCKET)
-        idle->service.bell = cordon_bell_new();
-    idle->listener = listener;
-    if (idle->service.bell != NO_SOCKET && cordon_never_block(listener) &&
-        cordon_thread_start(&idle->acceptor, accept_clients, idle))
-        return CORDON_OK;
-    idle->listener = NO_SOCKET;
-    return cordon_fail_os(error, "start", "the proxy");
-}
+        cordon_serve(self);
+        cordon_close_socket(self->client);
 
-cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inherited,
-                                 intptr_t listener, proxy **started, cordon_error *error)
-{
-    cordon_status status = cordon_proxy_new(plan, inherited, started, error);
-
-    if (*started && status == CORDON_OK)
-        status = cordon_proxy_serve(*started, listener, error);
-    if (status != CORDON_OK) {
-        cordon_close_socket(listener);
-        cordon_proxy_stop(*started);
-        *started = NULL;
+        cordon_lock(&running->lock);
+        running->idle_count++;
+        cordon_unlock(&running->lock);
     }
+    release(running);
+}
+
+/* A client takes two descriptors. The limit is the host program's, so it is not raised. */
+static size_t most_workers(void)
+{
+    size_t limit = cordon_descriptor_limit();
+    size_t most = limit > DESCRIPTORS_FOR_HOST ? (limit - DESCRIPTORS_FOR_HOST + 1) / 2 : 1;
+
+    return most < MOST_CLIENTS ? most : MOST_CLIENTS;
+}
+
+static cordon_status begin(proxy *made, const run_plan *plan, const char *const *inherited,
+                           cordon_error *error)
+{
+    arena *memory = &made->memory;
+
+    made->stop = cordon_event_new();
+    if (made->stop == NO_SOCKET || !cordon_never_block(made->listening))
+        return cordon_fail_os(error, "start", "the proxy");
+    for (size_t i = 0; i < plan->allowed_hosts.count; i++)
+        LIST_PUSH(memory, made->rules, cordon_format(memory, "%s", plan->allowed_hosts.items[i]));
+    if (made->rules.count > 0)
+        cordon_upstreams_read(memory, inherited, &made->upstream);
+    TRY(cordon_check_memory(memory, error));
+
+    cordon_lock(&made->lock);
+    cordon_status status =
+        add_worker(made) ? CORDON_OK : cordon_fail_os(error, "start", "the proxy");
+    cordon_unlock(&made->lock);
     return status;
 }
 
-void cordon_proxy_dismiss(proxy *running)
+cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inherited,
+                                 intptr_t listening, proxy **started, cordon_error *error)
 {
-    if (running && running->listener != NO_SOCKET)
-        cordon_bell_ring(running->service.bell);
+    proxy *made = calloc(1, sizeof(*made));
+
+    *started = NULL;
+    if (!made) {
+        cordon_close_socket(listening);
+        return cordon_fail(error, CORDON_FAILED, "out of memory");
+    }
+    made->listening = listening;
+    made->listener = plan->listener;
+    made->head_ms = HEAD_MS;
+    made->idle_ms = IDLE_MS;
+    made->most_workers = most_workers();
+    made->references = 1;
+
+    cordon_status status = begin(made, plan, inherited, error);
+    if (status == CORDON_OK)
+        *started = made;
+    else
+        cordon_proxy_stop(made);
+    return status;
 }
 
 void cordon_proxy_stop(proxy *running)
 {
     if (!running)
         return;
-    cordon_proxy_dismiss(running);
-    if (running->listener != NO_SOCKET)
-        cordon_thread_join(&running->acceptor);
-    cordon_close_socket(running->listener);
-    cordon_close_socket(running->service.bell);
-    cordon_arena_free(&running->service.memory);
-    free(running);
+    /* From here on no worker is added, starts a lookup or reports a fact. */
+    cordon_lock(&running->lock);
+    running->is_stopped = true;
+    cordon_unlock(&running->lock);
+    cordon_event_set(running->stop);
+
+    for (worker *next = running->workers; next < running->workers + running->worker_count; next++) {
+        /* getaddrinfo() cannot be interrupted, so such a worker is left to end by itself. */
+        cordon_lock(&running->lock);
+        bool is_stuck = next->is_looking_up;
+        if (is_stuck)
+            cordon_finish_sending(next->client);
+        cordon_unlock(&running->lock);
+        (is_stuck ? cordon_thread_abandon : cordon_thread_join)(&next->runner);
+    }
+    cordon_close_socket(running->listening);
+    release(running);
 }

@@ -1,65 +1,63 @@
-#include "proxy/serve.h"
-
+/* Serving one client: read its request, check it against the rules, then refuse it or relay it. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend.h"
-#include "proxy/lookup.h"
-#include "proxy/relay.h"
+#include "proxy/internal.h"
 
 /* An address that swallows packets must not hold up the next one for long. */
 enum { CONNECT_MS = 30 * 1000, CONNECT_BEFORE_NEXT_MS = 3000 };
 enum { BAD_REQUEST = 400, FORBIDDEN = 403, HEAD_TOO_LARGE = 431, BAD_GATEWAY = 502 };
 
 typedef struct connection {
-    proxy_service *service;
+    proxy *service;
+    worker *serving;
     arena memory;
     http_request request;
     const char *target; /* HOST:PORT */
-    response_start response;
-    flow *outward, *inward;
+    stream *outward, *inward;
 } connection;
 
 /* Tools print the status line more often than the body, so the reason stands in both. */
 static void answer(connection *served, int status, const char *reason)
 {
-    const proxy_service *service = served->service;
+    const proxy *service = served->service;
     const char *text = cordon_format(&served->memory,
                                      "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\n"
-                                     "Content-Length: %u\r\n" CLOSING_FIELD "\r\n%s\n",
+                                     "Content-Length: %u\r\nConnection: close\r\n\r\n%s\n",
                                      status, reason, (unsigned)strlen(reason) + 1, reason);
 
-    if (cordon_send_text(served->outward->from, text, service->bell, service->head_ms))
-        cordon_flow_drain(served->outward, service->bell);
+    if (cordon_send_text(served->outward->from, text, service->stop, service->head_ms))
+        cordon_drain(served->outward, service->stop);
 }
 
-static void tell_once(proxy_service *service, cordon_fact refusal)
+static void notify_once(proxy *service, cordon_fact refusal)
 {
-    text_list *told = &service->refused;
+    text_list *reported = &service->refused;
 
     cordon_lock(&service->lock);
-    bool is_new = told->count <= MOST_REFUSALS_TOLD;
-    for (size_t i = 0; is_new && i < told->count; i++)
-        is_new = strcmp(told->items[i], refusal.subject) != 0;
+    bool is_new = !service->is_stopped && reported->count <= MOST_REFUSALS;
+    for (size_t i = 0; is_new && i < reported->count; i++)
+        is_new = strcmp(reported->items[i], refusal.subject) != 0;
     if (is_new) {
-        if (told->count == MOST_REFUSALS_TOLD)
+        if (reported->count == MOST_REFUSALS)
             refusal = (cordon_fact){.topic = CORDON_FACT_REFUSED,
                                     .subject = "further hosts",
                                     .reason = "there are too many to name"};
         const char *subject = cordon_format(&service->memory, "%s", refusal.subject);
-        LIST_PUSH(&service->memory, *told, subject);
-        cordon_notify(&service->plan->listener, refusal);
+        LIST_PUSH(&service->memory, *reported, subject);
+        cordon_notify(&service->listener, refusal);
     }
     cordon_unlock(&service->lock);
 }
 
 static void refuse(connection *served, const char *reason, const char *remedy)
 {
-    /* Tell first: once the client has its answer, the run may end. */
-    tell_once(served->service, (cordon_fact){.topic = CORDON_FACT_REFUSED,
-                                             .subject = served->target,
-                                             .reason = reason,
-                                             .remedy = remedy});
+    /* Report it first: once the client has its answer, the run may end. */
+    notify_once(served->service, (cordon_fact){.topic = CORDON_FACT_REFUSED,
+                                               .subject = served->target,
+                                               .reason = reason,
+                                               .remedy = remedy});
     answer(served, FORBIDDEN,
            cordon_format(&served->memory, "Cordon refused %s: %s; %s", served->target, reason,
                          remedy));
@@ -79,7 +77,7 @@ static void fail(connection *served, const endpoint *peer, const char *reason)
                          reason));
 }
 
-/* The addresses are judged and then used as they are, so a name cannot change in between. */
+/* The addresses are checked and then used as they are, so a name cannot change in between. */
 static bool drop_unlisted_internal(connection *served, address_list *found)
 {
     endpoint barred = {.port = 0};
@@ -89,7 +87,7 @@ static bool drop_unlisted_internal(connection *served, address_list *found)
         endpoint next = cordon_endpoint_at(&found->items[i], served->request.target.port);
 
         if (!cordon_address_is_internal(&next.address) ||
-            cordon_rules_allow(&served->service->plan->allowed_hosts, &next))
+            cordon_rules_allow(&served->service->rules, &next))
             found->items[kept++] = next.address;
         else if (barred.port == 0 || !cordon_is_ipv4(&barred.address))
             barred = next;
@@ -103,33 +101,57 @@ static bool drop_unlisted_internal(connection *served, address_list *found)
     return kept > 0;
 }
 
-/* Connects the flows to `peer`, or answers the client. */
+/* False once the proxy has stopped, which needs to know whom it cannot wait for. */
+static bool set_looking_up(connection *served, bool is_looking_up)
+{
+    cordon_lock(&served->service->lock);
+    bool goes_on = !served->service->is_stopped;
+    served->serving->is_looking_up = is_looking_up && goes_on;
+    cordon_unlock(&served->service->lock);
+    return goes_on;
+}
+
+/* Descriptors come free as other clients finish, so running out of them is a reason to wait. */
+static bool waited_for_descriptor(const connection *served)
+{
+    return cordon_lacked_descriptor() && !cordon_event_wait(served->service->stop, RETRY_MS);
+}
+
+/* Connects the streams to `peer`, or answers the client. */
 static bool reach(connection *served, const endpoint *peer, bool may_be_internal)
 {
-    intptr_t bell = served->service->bell;
-    address_list found = cordon_look_up(bell, peer);
+    intptr_t stop = served->service->stop, server = NO_SOCKET;
     char reason[256] = "no address was found for that name";
+    address_list found;
 
-    if (found.count > 0 && !may_be_internal && !drop_unlisted_internal(served, &found))
+    if (!set_looking_up(served, true))
         return false;
-    for (size_t i = 0; i < found.count && !cordon_has_rung(bell, 0); i++) {
-        intptr_t server = cordon_connect(bell, &found.items[i], peer->port,
-                                         i + 1 < found.count ? CONNECT_BEFORE_NEXT_MS : CONNECT_MS);
-        if (server != NO_SOCKET) {
-            served->outward->to = served->inward->from = server;
-            return true;
-        }
+    do
+        found = cordon_look_up(peer);
+    while (found.count == 0 && waited_for_descriptor(served));
+    if (!set_looking_up(served, false) ||
+        (found.count > 0 && !may_be_internal && !drop_unlisted_internal(served, &found)))
+        return false;
+
+    for (size_t i = 0; i < found.count && server == NO_SOCKET && !cordon_event_wait(stop, 0); i++) {
+        int patience = i + 1 < found.count ? CONNECT_BEFORE_NEXT_MS : CONNECT_MS;
+
+        do
+            server = cordon_connect(stop, &found.items[i], peer->port, patience);
+        while (server == NO_SOCKET && waited_for_descriptor(served));
         cordon_os_message(cordon_os_code(), reason, sizeof(reason));
-        reason[strcspn(reason, "\r\n")] = '\0';
     }
-    fail(served, peer, reason);
-    return false;
+    served->outward->to = served->inward->from = server;
+    reason[strcspn(reason, "\r\n")] = '\0';
+    if (server == NO_SOCKET)
+        fail(served, peer, reason);
+    return server != NO_SOCKET;
 }
 
 /* Sends the request's head on and, for a tunnel, tells the client that it is open. */
 static bool begin(connection *served, const upstream *via)
 {
-    const proxy_service *service = served->service;
+    const proxy *service = served->service;
     http_request *request = &served->request;
 
     if (via || !request->is_tunnel) {
@@ -137,18 +159,18 @@ static bool begin(connection *served, const upstream *via)
             cordon_request_rewrite(&served->memory, request, via ? via->fields : NULL);
 
         if (served->memory.failed ||
-            !cordon_send_text(served->outward->to, head, service->bell, service->head_ms))
+            !cordon_send_text(served->outward->to, head, service->stop, service->head_ms))
             return false;
     }
     if (!request->is_tunnel) {
         served->outward->body = &request->body;
-        served->inward->response = &served->response;
+        served->inward->expects_response = true;
         return true;
     }
     if (via) {
         /* After a refusal, relaying would let the client ask the upstream proxy for any host. */
         unsigned status = cordon_response_status(
-            cordon_flow_read_head(served->inward, service->bell, service->head_ms));
+            cordon_read_head(served->inward, service->stop, service->head_ms));
 
         if (status / 100 != 2) {
             fail(served, &request->target,
@@ -160,13 +182,13 @@ static bool begin(connection *served, const upstream *via)
         }
     }
     return cordon_send_text(served->inward->to, "HTTP/1.1 200 Connection established\r\n\r\n",
-                            service->bell, service->head_ms);
+                            service->stop, service->head_ms);
 }
 
-static void judge(connection *served)
+static void route(connection *served)
 {
-    const proxy_service *service = served->service;
-    const text_list *rules = &service->plan->allowed_hosts;
+    const proxy *service = served->service;
+    const text_list *rules = &service->rules;
     const http_request *request = &served->request;
     const endpoint *target = &request->target;
     const upstream *via = cordon_upstream_for(&service->upstream, target, request->is_tunnel);
@@ -186,13 +208,12 @@ static void judge(connection *served)
                              via->fault),
                "correct that variable, or add the host to no_proxy");
     else if (reach(served, via ? &via->at : target, via || is_local) && begin(served, via))
-        cordon_relay(served->outward, served->inward, service->bell, service->idle_ms);
+        cordon_relay(served->outward, served->inward, service->stop, service->idle_ms);
 }
 
 static void read_request(connection *served)
 {
-    span head =
-        cordon_flow_read_head(served->outward, served->service->bell, served->service->head_ms);
+    span head = cordon_read_head(served->outward, served->service->stop, served->service->head_ms);
 
     if (head.size == 0)
         return;
@@ -206,23 +227,24 @@ static void read_request(connection *served)
         answer(served, BAD_REQUEST,
                cordon_format(&served->memory, "Cordon's proxy cannot read this: %s", fault));
     else
-        judge(served);
+        route(served);
 }
 
-void cordon_serve(proxy_service *service, intptr_t client)
+void cordon_serve(worker *serving)
 {
     /* Not cleared, so that only the pages that carry data are ever touched. */
-    char *buffers = malloc(2 * (size_t)FLOW_BUFFER_SIZE);
+    char *buffers = malloc(2 * (size_t)RELAY_BUFFER_SIZE);
 
-    if (buffers) {
-        flow outward = {.from = client, .to = NO_SOCKET, .buffer = buffers};
-        flow inward = {.from = NO_SOCKET, .to = client, .buffer = buffers + FLOW_BUFFER_SIZE};
-        connection served = {.service = service, .outward = &outward, .inward = &inward};
+    if (!buffers)
+        return;
 
-        read_request(&served);
-        cordon_close_socket(outward.to);
-        cordon_arena_free(&served.memory);
-    }
-    cordon_close_socket(client);
+    char *second = buffers + RELAY_BUFFER_SIZE;
+    stream outward = {serving->client, NO_SOCKET, buffers, .received = {buffers, 0}};
+    stream inward = {NO_SOCKET, serving->client, second, .received = {second, 0}};
+    connection served = {serving->owner, serving, .outward = &outward, .inward = &inward};
+
+    read_request(&served);
+    cordon_close_socket(outward.to);
+    cordon_arena_free(&served.memory);
     free(buffers);
 }

@@ -1,10 +1,33 @@
-#include "proxy/native.h"
-
-#include "proxy/socket.h"
-
+/* One spelling for what POSIX and Winsock name differently. */
 #include <string.h>
 
-#include "base/base.h"
+#include "proxy/internal.h"
+
+#ifdef _WIN32
+typedef SOCKET native_socket;
+typedef int native_size;
+#define SOCKET_CODE(name) WSA##name
+#define SET_SOCKET_CODE(code) WSASetLastError(code)
+#define MSG_NOSIGNAL 0
+#define SHUT_WR SD_SEND
+#else
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+typedef int native_socket;
+typedef size_t native_size;
+#define SOCKET_CODE(name) name
+#define SET_SOCKET_CODE(code) (errno = (code))
+#endif
+
+typedef union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} socket_address;
 
 static const unsigned char loopback[] = {127, 0, 0, 1};
 
@@ -96,55 +119,54 @@ static intptr_t open_socket(int family, int type)
     return opened != NO_SOCKET && cordon_never_block(opened) ? opened : give_up(opened);
 }
 
-/* An accepted socket takes its properties from the listener. */
-static intptr_t accept_socket(intptr_t listener)
+size_t cordon_descriptor_limit(void)
 {
-    return (intptr_t)accept((SOCKET)listener, NULL, NULL);
+    return SIZE_MAX;
 }
 
-/* select() waits for sockets only, so the bell is one that talks to itself. */
-intptr_t cordon_bell_new(void)
+/* An accepted socket takes its properties from the listening one. */
+static intptr_t accept_socket(intptr_t listening)
+{
+    return (intptr_t)accept((SOCKET)listening, NULL, NULL);
+}
+
+/* select() waits for sockets only, so an event is one that talks to itself. */
+intptr_t cordon_event_new(void)
 {
     socket_address self;
-    intptr_t bell = open_socket(AF_INET, SOCK_DGRAM);
+    intptr_t event = open_socket(AF_INET, SOCK_DGRAM);
 
-    if (bell == NO_SOCKET || !bind_to_loopback(bell, &self) ||
-        connect((SOCKET)bell, &self.any, sizeof(self.v4)) != 0)
-        return give_up(bell);
-    return bell;
+    if (event == NO_SOCKET || !bind_to_loopback(event, &self) ||
+        connect((SOCKET)event, &self.any, sizeof(self.v4)) != 0)
+        return give_up(event);
+    return event;
 }
 
-void cordon_bell_ring(intptr_t bell)
+void cordon_event_set(intptr_t event)
 {
-    (void)cordon_send(bell, "", 1);
+    (void)cordon_send(event, "", 1);
 }
 
 /* Not WSAPoll(), which before Windows 10 2004 never reports a connection that failed. */
-static int await_any(const watch watches[3], int milliseconds, bool *first_is_readable)
+static int poll_three(const poll_entry entries[3], int milliseconds, bool *first_is_readable)
 {
     struct timeval limit = {milliseconds / 1000, milliseconds % 1000 * 1000};
     fd_set reading = {0}, writing = {0};
 
     for (int i = 0; i < 3; i++) {
-        if (watches[i].to_read)
-            reading.fd_array[reading.fd_count++] = (SOCKET)watches[i].socket;
-        if (watches[i].to_write)
-            writing.fd_array[writing.fd_count++] = (SOCKET)watches[i].socket;
+        if (entries[i].to_read)
+            reading.fd_array[reading.fd_count++] = (SOCKET)entries[i].socket;
+        if (entries[i].to_write)
+            writing.fd_array[writing.fd_count++] = (SOCKET)entries[i].socket;
     }
     fd_set failing = writing;
     int ready = select(0, &reading, &writing, &failing, milliseconds == FOREVER ? NULL : &limit);
 
-    *first_is_readable = ready > 0 && FD_ISSET((SOCKET)watches[0].socket, &reading);
+    *first_is_readable = ready > 0 && FD_ISSET((SOCKET)entries[0].socket, &reading);
     return ready;
 }
 
 #else
-
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <time.h>
-#include <unistd.h>
 
 void cordon_close_socket(intptr_t socket)
 {
@@ -162,31 +184,48 @@ static intptr_t open_socket(int family, int type)
     return socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-static intptr_t accept_socket(intptr_t listener)
+size_t cordon_descriptor_limit(void)
 {
-    return accept4((int)listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    struct rlimit files;
+
+    return getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : SIZE_MAX;
 }
 
-intptr_t cordon_bell_new(void)
+/*
+ * A new descriptor takes the lowest free number. Clients never get the highest few, so those that
+ * have been accepted can always go on, however many descriptors the host program has open.
+ */
+static intptr_t accept_socket(intptr_t listening)
+{
+    enum { RESERVED = 4 };
+    int next = fcntl((int)listening, F_DUPFD_CLOEXEC, 0);
+
+    cordon_close_socket(next);
+    if (next < 0 || (size_t)next + RESERVED >= cordon_descriptor_limit())
+        return NO_SOCKET;
+    return accept4((int)listening, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+}
+
+intptr_t cordon_event_new(void)
 {
     return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-void cordon_bell_ring(intptr_t bell)
+void cordon_event_set(intptr_t event)
 {
-    (void)eventfd_write((int)bell, 1);
+    (void)eventfd_write((int)event, 1);
 }
 
-static int await_any(const watch watches[3], int milliseconds, bool *first_is_readable)
+static int poll_three(const poll_entry entries[3], int milliseconds, bool *first_is_readable)
 {
     struct pollfd polled[3];
     int ready;
 
     for (int i = 0; i < 3; i++) {
-        int events = (watches[i].to_read ? POLLIN : 0) | (watches[i].to_write ? POLLOUT : 0);
+        int events = (entries[i].to_read ? POLLIN : 0) | (entries[i].to_write ? POLLOUT : 0);
 
         /* poll() reports a hang-up unasked, and would never wait again. */
-        polled[i] = (struct pollfd){events ? (int)watches[i].socket : -1, (short)events, 0};
+        polled[i] = (struct pollfd){events ? (int)entries[i].socket : -1, (short)events, 0};
     }
     do
         ready = poll(polled, 3, milliseconds);
@@ -204,32 +243,37 @@ static bool would_block(void)
     return code == SOCKET_CODE(EWOULDBLOCK) || code == SOCKET_CODE(EINPROGRESS);
 }
 
-bool cordon_await(intptr_t bell, watch first, watch second, int milliseconds)
+bool cordon_lacked_descriptor(void)
 {
-    watch watches[] = {{bell, bell != NO_SOCKET, false}, first, second};
-    bool has_rung;
-
-    return await_any(watches, milliseconds, &has_rung) > 0 && !has_rung;
+    return cordon_os_code() == SOCKET_CODE(EMFILE);
 }
 
-bool cordon_await_one(intptr_t bell, watch only, int milliseconds)
+bool cordon_poll_two(intptr_t stop, poll_entry first, poll_entry second, int milliseconds)
 {
-    return cordon_await(bell, only, (watch){NO_SOCKET, false, false}, milliseconds);
+    poll_entry entries[] = {{stop, stop != NO_SOCKET, false}, first, second};
+    bool is_stopped;
+
+    return poll_three(entries, milliseconds, &is_stopped) > 0 && !is_stopped;
 }
 
-bool cordon_has_rung(intptr_t bell, int milliseconds)
+bool cordon_poll(intptr_t stop, poll_entry only, int milliseconds)
 {
-    return cordon_await_one(NO_SOCKET, (watch){bell, true, false}, milliseconds);
+    return cordon_poll_two(stop, only, (poll_entry){NO_SOCKET, false, false}, milliseconds);
 }
 
-cordon_status cordon_listen_on_loopback(intptr_t *listener, unsigned *port, cordon_error *error)
+bool cordon_event_wait(intptr_t event, int milliseconds)
+{
+    return cordon_poll(NO_SOCKET, (poll_entry){event, true, false}, milliseconds);
+}
+
+cordon_status cordon_listen_on_loopback(intptr_t *listening, unsigned *port, cordon_error *error)
 {
     socket_address bound;
 
-    *listener = open_socket(AF_INET, SOCK_STREAM);
-    if (*listener == NO_SOCKET || !bind_to_loopback(*listener, &bound) ||
-        listen((native_socket)*listener, SOMAXCONN) != 0) {
-        *listener = give_up(*listener);
+    *listening = open_socket(AF_INET, SOCK_STREAM);
+    if (*listening == NO_SOCKET || !bind_to_loopback(*listening, &bound) ||
+        listen((native_socket)*listening, SOMAXCONN) != 0) {
+        *listening = give_up(*listening);
         return cordon_fail_os(error, "listen on", "127.0.0.1");
     }
     *port = ntohs(bound.v4.sin_port);
@@ -244,12 +288,12 @@ static intptr_t without_delay(intptr_t socket)
     return socket;
 }
 
-intptr_t cordon_accept(intptr_t listener)
+intptr_t cordon_accept(intptr_t listening)
 {
-    return without_delay(accept_socket(listener));
+    return without_delay(accept_socket(listening));
 }
 
-intptr_t cordon_connect(intptr_t bell, const ip_address *address, unsigned port, int milliseconds)
+intptr_t cordon_connect(intptr_t stop, const ip_address *address, unsigned port, int milliseconds)
 {
     socket_address peer;
     socklen_t size = to_native(address, port, &peer);
@@ -260,13 +304,13 @@ intptr_t cordon_connect(intptr_t bell, const ip_address *address, unsigned port,
         (connect((native_socket)opened, &peer.any, size) != 0 && !would_block()))
         return give_up(opened);
     size = sizeof(code);
-    if (cordon_await_one(bell, (watch){opened, false, true}, milliseconds))
+    if (cordon_poll(stop, (poll_entry){opened, false, true}, milliseconds))
         (void)getsockopt((native_socket)opened, SOL_SOCKET, SO_ERROR, (char *)&code, &size);
     SET_SOCKET_CODE(code);
     return code == 0 ? without_delay(opened) : give_up(opened);
 }
 
-bool cordon_loopback_answers(unsigned port)
+bool cordon_loopback_accepts(unsigned port)
 {
     ip_address address = cordon_ipv4(loopback);
     intptr_t connected = cordon_connect(NO_SOCKET, &address, port, 5000);
@@ -275,7 +319,7 @@ bool cordon_loopback_answers(unsigned port)
     return connected != NO_SOCKET;
 }
 
-int cordon_socket_result(int64_t result)
+static int count_or_failure(int64_t result)
 {
     if (result >= 0)
         return (int)result;
@@ -284,13 +328,12 @@ int cordon_socket_result(int64_t result)
 
 int cordon_receive(intptr_t socket, char *bytes, size_t size)
 {
-    return cordon_socket_result(recv((native_socket)socket, bytes, (native_size)size, 0));
+    return count_or_failure(recv((native_socket)socket, bytes, (native_size)size, 0));
 }
 
 int cordon_send(intptr_t socket, const char *bytes, size_t size)
 {
-    return cordon_socket_result(
-        send((native_socket)socket, bytes, (native_size)size, MSG_NOSIGNAL));
+    return count_or_failure(send((native_socket)socket, bytes, (native_size)size, MSG_NOSIGNAL));
 }
 
 void cordon_finish_sending(intptr_t socket)

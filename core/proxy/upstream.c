@@ -1,6 +1,7 @@
-#include "proxy/upstream.h"
-
+/* The user's own proxy, through which allowed hosts are reached. */
 #include <string.h>
+
+#include "proxy/internal.h"
 
 /* The value of NAME in any case. As in curl, the lower-case name wins. NULL if unset or empty. */
 static const char *value_of(const char *const *inherited, const char *lower)
@@ -14,39 +15,6 @@ static const char *value_of(const char *const *inherited, const char *lower)
             found = value;
     }
     return found;
-}
-
-/* Takes one byte from the front of percent-encoded text. */
-static unsigned take_decoded(span *rest)
-{
-    const char *next = rest->text;
-    int high = rest->size >= 3 && *next == '%' ? cordon_hex_digit(next[1]) : -1;
-    int low = high >= 0 ? cordon_hex_digit(next[2]) : -1;
-    size_t used = low >= 0 ? 3 : 1;
-
-    *rest = (span){next + used, rest->size - used};
-    return low >= 0 ? (unsigned)(high * 16 + low) : (unsigned char)*next;
-}
-
-static const char *basic_credentials(arena *memory, span user)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-    if (!memchr(user.text, ':', user.size))
-        user = cordon_span(cordon_format(memory, "%.*s:", SPAN_ARGUMENTS(user)));
-
-    char *encoded = cordon_alloc(memory, (user.size / 3 + 1) * 4 + 1), *end = encoded;
-    if (!encoded)
-        return "";
-    while (user.size > 0) {
-        unsigned group = 0, count = 0;
-
-        for (; count < 3 && user.size > 0; count++)
-            group |= take_decoded(&user) << (16 - 8 * count);
-        for (unsigned i = 0; i < 4; i++)
-            *end++ = (char)(i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
-    return cordon_format(memory, "Proxy-Authorization: Basic %s\r\n", encoded);
 }
 
 static upstream read_upstream(arena *memory, const char *const *inherited, const char *variable)
@@ -64,11 +32,7 @@ static upstream read_upstream(arena *memory, const char *const *inherited, const
         return found;
     }
 
-    const char *at_sign = strrchr(rest.text, '@');
-    if (at_sign) {
-        found.fields = basic_credentials(memory, (span){rest.text, (size_t)(at_sign - rest.text)});
-        rest = cordon_span(at_sign + 1);
-    }
+    found.fields = cordon_basic_credentials(memory, "Proxy-Authorization", cordon_take_user(&rest));
     found.fault = cordon_endpoint_parse(cordon_span_take(&rest, "/"), &found.at);
     if (found.at.port == 0)
         found.at.port = 80;

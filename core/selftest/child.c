@@ -41,9 +41,9 @@ int helper_attempt(arena *memory, unsigned port)
         cordon_append_byte(here(memory, "leaked"));
     if (cordon_start_piped_self("pulse"))
         cordon_append_byte(here(memory, "piped"));
-    if (port && cordon_loopback_answers(port))
+    if (port && cordon_loopback_accepts(port))
         cordon_append_byte(here(memory, "connected"));
-    if (port && cordon_loopback_answers(proxy_port(memory)))
+    if (port && cordon_loopback_accepts(proxy_port(memory)))
         cordon_append_byte(here(memory, "proxied"));
     return memory->failed;
 }

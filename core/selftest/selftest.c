@@ -151,7 +151,7 @@ static void judge_network(const trial_tree *tree, unsigned port)
                           .remedy = "only an administrator's firewall rule can enforce it"});
     else
         tell(tree, "network", "only Cordon's proxy can be reached",
-             !connected && stubbed && cordon_loopback_answers(port));
+             !connected && stubbed && cordon_loopback_accepts(port));
 }
 
 cordon_status cordon_trial(run_plan *host, bool thorough, const fact_listener *listener,

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "proxy/relay.h"
+#include "proxy/internal.h"
 #include "suites.h"
 
 static sem_t has_begun, may_end;
@@ -30,15 +30,15 @@ START_TEST(stopping_does_not_wait_for_a_lookup)
     ip_address loopback = cordon_ipv4("\x7f\0\0\1");
     run_plan plan = {0};
     cordon_error error;
-    intptr_t listener;
+    intptr_t listening;
     unsigned port;
     proxy *running;
     char byte;
 
     ck_assert(!sem_init(&has_begun, 0, 0) && !sem_init(&may_end, 0, 0));
     LIST_PUSH(&test_memory, plan.allowed_hosts, "stuck.test");
-    ck_assert(!cordon_listen_on_loopback(&listener, &port, &error));
-    ck_assert(!cordon_proxy_start(&plan, (const char *[]){NULL}, listener, &running, &error));
+    ck_assert(!cordon_listen_on_loopback(&listening, &port, &error));
+    ck_assert(!cordon_proxy_start(&plan, (const char *[]){NULL}, listening, &running, &error));
 
     intptr_t client = cordon_connect(NO_SOCKET, &loopback, port, FOREVER);
     ck_assert(cordon_send_text(client, "CONNECT stuck.test:443 HTTP/1.1\r\n\r\n", NO_SOCKET, 1000));
@@ -47,7 +47,7 @@ START_TEST(stopping_does_not_wait_for_a_lookup)
 
     cordon_proxy_stop(running);
     do
-        ck_assert(cordon_await_one(NO_SOCKET, (watch){client, true, false}, 20000));
+        ck_assert(cordon_poll(NO_SOCKET, (poll_entry){client, true, false}, 20000));
     while (cordon_receive(client, &byte, 1) > 0);
     cordon_close_socket(client);
     ck_assert(!sem_post(&may_end));

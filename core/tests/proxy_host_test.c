@@ -1,8 +1,7 @@
 /* Rules, address classes and the choice of an upstream proxy. Nothing here opens a socket. */
 #include <string.h>
 
-#include "proxy/http.h"
-#include "proxy/upstream.h"
+#include "proxy/internal.h"
 #include "suites.h"
 
 static endpoint parsed(const char *text)

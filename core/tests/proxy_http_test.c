@@ -5,7 +5,7 @@
 
 #define POST "POST http://a.test/ HTTP/1.1\r\n"
 
-START_TEST(a_request_is_sent_on_for_the_host_that_was_judged)
+START_TEST(a_request_is_sent_on_for_the_host_that_was_checked)
 {
     http_request request;
 
@@ -22,11 +22,47 @@ START_TEST(a_request_is_sent_on_for_the_host_that_was_judged)
 }
 END_TEST
 
+static const char *sent_on(const char *head)
+{
+    http_request request;
+    const char *fault = cordon_request_parse(cordon_span(head), &request);
+
+    return fault ? fault : cordon_request_rewrite(&test_memory, &request, NULL);
+}
+
+START_TEST(fields_that_connection_names_go_no_further)
+{
+    ck_assert_str_eq(sent_on(POST "X-A: 1\r\nConnection: x-a ,Content-Length\r\nX-Ab: 2\r\n"
+                                  "connection:TE\r\nte: trailers\r\nContent-Length: 1\r\n\r\n"),
+                     "POST / HTTP/1.1\r\nHost: a.test\r\nX-Ab: 2\r\nContent-Length: 1\r\n"
+                     "Connection: close\r\n\r\n");
+    ck_assert_str_eq(sent_on(cordon_format(&test_memory, POST "Connection: %01100d\r\n\r\n", 0)),
+                     "Connection names too many fields");
+    ck_assert_str_eq(
+        cordon_response_rewrite(&test_memory,
+                                cordon_span("HTTP/1.1 200 OK\r\nConnection: keep-alive, A\r\n"
+                                            "a: 1\r\nB: 2\r\nKeep-Alive: max=5\r\n\r\n")),
+        "HTTP/1.1 200 OK\r\nB: 2\r\nConnection: close\r\n\r\n");
+}
+END_TEST
+
+START_TEST(a_user_in_the_url_is_not_taken_for_the_host)
+{
+    ck_assert_str_eq(sent_on("GET http://me:p%40s@s@b.test/@c HTTP/1.1\r\n\r\n"),
+                     "GET /@c HTTP/1.1\r\nHost: b.test\r\nAuthorization: Basic bWU6cEBzQHM=\r\n"
+                     "Connection: close\r\n\r\n");
+    ck_assert_str_eq(sent_on("GET http://a.test:80@b.test HTTP/1.1\r\nAuthorization: own\r\n\r\n"),
+                     "GET / HTTP/1.1\r\nHost: b.test\r\nAuthorization: own\r\n"
+                     "Connection: close\r\n\r\n");
+}
+END_TEST
+
 START_TEST(a_request_that_could_be_read_two_ways_is_refused)
 {
     static const char *const heads[] = {
         "GET / HTTP/1.1\r\nHost: a.test\r\n\r\n",
-        "GET http://a.test@b.test/ HTTP/1.1\r\n\r\n",
+        "GET http://a.test\\@b.test/ HTTP/1.1\r\n\r\n",
+        "GET http://a.test#@b.test/ HTTP/1.1\r\n\r\n",
         "GET http://a.test\\.b.test/ HTTP/1.1\r\n\r\n",
         "GET http://a.test#.b.test/ HTTP/1.1\r\n\r\n",
         "GET http://a.test/ x HTTP/1.1\r\n\r\n",
@@ -75,7 +111,7 @@ START_TEST(the_properties_hold_for_damaged_requests)
 {
     static const char *const samples[] = {
         "CONNECT [::ffff:127.0.0.1]:443 HTTP/1.1\r\nHost: a\r\n\r\nhello",
-        "GET https://A.b.test.:8/x?y HTTP/1.0\nProxy-Authorization: " LOCAL_PASS_FIELD "\n\n",
+        "GET https://u:p@A.b.test.:8/x?y HTTP/1.0\nProxy-Authorization: " LOCAL_PASS_FIELD "\n\n",
         POST "Content-Length: 3\r\n\r\nabcGET",
         POST "Transfer-Encoding: chunked\r\n\r\n2;a\r\nxy\r\n0\r\nA: b\r\n\r\nGET",
         "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n\r\n",
@@ -112,8 +148,10 @@ END_TEST
 Suite *proxy_http_suite(void)
 {
     return scratch_suite("proxy_http",
-                         (const TTest *[]){a_request_is_sent_on_for_the_host_that_was_judged,
+                         (const TTest *[]){a_request_is_sent_on_for_the_host_that_was_checked,
                                            a_request_that_could_be_read_two_ways_is_refused,
                                            a_chunked_body_ends_exactly,
+                                           fields_that_connection_names_go_no_further,
+                                           a_user_in_the_url_is_not_taken_for_the_host,
                                            the_properties_hold_for_damaged_requests, NULL});
 }

@@ -28,7 +28,7 @@ static const char *check_rewriting(arena *memory, const http_request *request)
     if (cordon_head_size(sent, 0) != sent.size || cordon_request_parse(sent, &again))
         return "what is sent on is exactly one valid head";
     if (!same_endpoint(&request->target, &again.target) || request->is_tunnel != again.is_tunnel)
-        return "an upstream proxy is asked for the host that was judged";
+        return "an upstream proxy is asked for the host that was checked";
     if (!request->is_tunnel &&
         (request->body.part != again.body.part || request->body.remaining != again.body.remaining))
         return "the next reader expects the same body";
@@ -39,8 +39,7 @@ static const char *check_splitting(span input, size_t head_size, request_body wh
 {
     span body = {input.text + head_size, input.size - head_size};
     request_body bytewise = whole;
-    response_start at_once = {0}, slowly = {0};
-    size_t taken = 0, found = 0, place = 0;
+    size_t taken = 0, found = 0;
 
     for (size_t i = 0; i < body.size; i++)
         taken += cordon_body_take(&bytewise, (span){body.text + i, 1});
@@ -48,9 +47,8 @@ static const char *check_splitting(span input, size_t head_size, request_body wh
         return "a body ends in the same place however it arrives";
     for (size_t i = 0; i < input.size; i++) {
         found = found ? found : cordon_head_size((span){input.text, i + 1}, i);
-        place += cordon_response_follow(&slowly, (span){input.text + i, 1}) ? i + 1 : 0;
     }
-    if (found != head_size || place != cordon_response_follow(&at_once, input))
+    if (found != head_size)
         return "a head ends in the same place however it arrives";
     return NULL;
 }

@@ -29,8 +29,7 @@ struct backend_run {
     pid_t id;
     int channel;
     proxy *proxy;
-    int listener; /* until the proxy serves it */
-    bool lost_listener;
+    cordon_error proxy_error;
     journal placeholders;
     terminal terminal;
 };
@@ -80,8 +79,6 @@ static cordon_status prepare(backend_run *run, launch *start, const cordon_comma
 
     TRY(prepare_command(start, plan, command, error));
     cordon_view_plan(start, plan);
-    if (!plan->network)
-        TRY(cordon_proxy_new(plan, command->environment, &run->proxy, error));
     return cordon_check_memory(&plan->memory, error);
 }
 
@@ -140,13 +137,6 @@ static cordon_status expect(backend_run *run, const launch *start, int *descript
     }
 }
 
-static cordon_status serve_proxy(backend_run *run, cordon_error *error)
-{
-    TRY(cordon_proxy_serve(run->proxy, run->listener, error));
-    run->listener = -1;
-    return CORDON_OK;
-}
-
 /* The host does its share while the network is made. */
 static cordon_status start_run(backend_run *run, const cordon_command *command, cordon_error *error)
 {
@@ -172,12 +162,14 @@ static cordon_status start_run(backend_run *run, const cordon_command *command, 
     }
     TRY(cordon_journal_open(&run->placeholders, plan, error));
     cordon_channel_send(run->channel, MESSAGE_PROCEED, 0);
-    TRY(expect(run, &start, &run->listener, error));
 
-    /* The command has started, so any trouble with the proxy is for the wait to meet and report. */
-    run->lost_listener = run->proxy && run->listener < 0;
-    if (run->listener >= 0 && !plan->promises_wait)
-        (void)serve_proxy(run, &(cordon_error){0});
+    int listening = -1;
+    TRY(expect(run, &start, &listening, error));
+    /* The command has started, so any trouble with the proxy is for the wait to report. */
+    if (listening >= 0)
+        cordon_proxy_start(plan, command->environment, listening, &run->proxy, &run->proxy_error);
+    else if (!plan->network)
+        cordon_fail_code(&run->proxy_error, EMFILE, "receive", "the proxy's socket");
     return CORDON_OK;
 }
 
@@ -188,7 +180,6 @@ static void finish(backend_run *run)
         (void)shutdown(run->channel, SHUT_RDWR);
     cordon_proxy_stop(run->proxy);
     run->proxy = NULL;
-    close_descriptor(&run->listener);
     if (run->init)
         (void)TEMP_FAILURE_RETRY(waitpid(run->init, NULL, __WALL));
     run->init = 0;
@@ -203,11 +194,8 @@ cordon_status cordon_backend_spawn(run_plan *plan, const cordon_command *command
 
     if (!made)
         return cordon_check_memory(&plan->memory, error);
-    *made = (backend_run){.plan = plan,
-                          .channel = -1,
-                          .listener = -1,
-                          .placeholders.lock = -1,
-                          .terminal.device = -1};
+    *made =
+        (backend_run){.plan = plan, .channel = -1, .placeholders.lock = -1, .terminal.device = -1};
 
     cordon_status status = start_run(made, command, error);
     /* Only now, when it keeps nobody waiting. */
@@ -222,7 +210,8 @@ cordon_status cordon_backend_spawn(run_plan *plan, const cordon_command *command
 /* Init has ended the tree. All this goes on while the kernel tears its namespaces down. */
 static void tidy_early(backend_run *run)
 {
-    cordon_proxy_dismiss(run->proxy);
+    cordon_proxy_stop(run->proxy);
+    run->proxy = NULL;
     cordon_journal_close(&run->placeholders, run->plan);
 }
 
@@ -231,12 +220,11 @@ static cordon_status follow(backend_run *run, int milliseconds, message *news, c
 {
     int64_t deadline = cordon_clock() + milliseconds;
 
-    if (run->lost_listener)
-        return cordon_fail_code(error, EMFILE, "receive", "the proxy's socket");
+    if (run->proxy_error.status != CORDON_OK)
+        return (*error = run->proxy_error).status;
     while (news->kind != MESSAGE_EXITED && news->kind != MESSAGE_TIMED_OUT &&
            news->kind != MESSAGE_FAILED) {
-        struct pollfd events[] = {{.fd = run->channel, .events = POLLIN},
-                                  {.fd = run->listener, .events = POLLIN}};
+        struct pollfd events[] = {{.fd = run->channel, .events = POLLIN}};
 
         if (cordon_terminal_offer(&run->terminal))
             cordon_backend_kill(run, SIGCONT);
@@ -247,8 +235,6 @@ static cordon_status follow(backend_run *run, int milliseconds, message *news, c
             patience = left > 0 ? left : 0;
         if (poll(events, COUNT_OF(events), patience) < 0 && errno != EINTR)
             return cordon_fail_os(error, "wait for", "the sandbox");
-        if (events[1].revents)
-            TRY(serve_proxy(run, error));
         if (!events[0].revents && !patience)
             return CORDON_RUNNING;
         if (!events[0].revents)
