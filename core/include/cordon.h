@@ -3,6 +3,9 @@
  *
  * All text is UTF-8. The library never prints or exits. Any number of threads may call it; a policy
  * may be shared once nobody changes it.
+ *
+ * On Windows the host process is closed to processes of lower integrity while it has a command
+ * running, and gets its own label back after the last. user32.dll and Winsock stay loaded in it.
  */
 #ifndef CORDON_H
 #define CORDON_H

@@ -2,9 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/base.h"
-#include "win/process/stage.h"
-#include "win/process/token.h"
+#include "win/process/process.h"
 
 #ifndef PROC_THREAD_ATTRIBUTE_JOB_LIST
 #define PROC_THREAD_ATTRIBUTE_JOB_LIST ProcThreadAttributeValue(13, FALSE, TRUE, FALSE)
@@ -72,15 +70,16 @@ static bool copy_streams(const intptr_t *chosen, HANDLE copies[STREAM_COUNT])
 }
 
 /* Join the job at creation, or an early grandchild could outlive us. */
-static bool set_attributes(LPPROC_THREAD_ATTRIBUTE_LIST list, stage *scene, HANDLE *streams)
+static bool set_attributes(LPPROC_THREAD_ATTRIBUTE_LIST list, const process_options *options,
+                           HANDLE *streams)
 {
-    return UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_JOB_LIST, &scene->job,
+    return UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_JOB_LIST, (void *)&options->job,
                                      sizeof(HANDLE), NULL, NULL) &&
            UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, streams,
                                      STREAM_COUNT * sizeof(HANDLE), NULL, NULL) &&
-           (!scene->console ||
-            UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, scene->console,
-                                      sizeof(HPCON), NULL, NULL));
+           (!options->console ||
+            UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE,
+                                      options->console, sizeof(HPCON), NULL, NULL));
 }
 
 /* Programs that look for files beside themselves do not all expect the long form. */
@@ -91,7 +90,7 @@ static wchar_t *usual_path(arena *memory, const char *path)
     return plain && wcslen(plain) >= MAX_PATH - 1 ? cordon_wide_path(memory, path) : plain;
 }
 
-static cordon_status fail_to_start(const launch *order, cordon_error *error)
+static cordon_status fail_to_start(const process_options *options, cordon_error *error)
 {
     DWORD code = GetLastError();
 
@@ -99,67 +98,65 @@ static cordon_status fail_to_start(const launch *order, cordon_error *error)
         return cordon_fail(error, CORDON_REFUSED,
                            "cannot start a command in %s: Windows starts no program in a folder "
                            "whose path is over 258 characters; choose a shorter workspace",
-                           order->folder);
-    cordon_fail_code(error, code, "run", order->command.program);
+                           options->folder);
+    cordon_fail_code(error, code, "run", options->command.program);
     if (code != ERROR_NOT_ENOUGH_MEMORY && code != ERROR_PRIVILEGE_NOT_HELD &&
         code != ERROR_INVALID_PARAMETER && code != ERROR_NO_SYSTEM_RESOURCES)
         error->status = CORDON_CANNOT_RUN;
     return error->status;
 }
 
-static cordon_status create(stage *scene, const launch *order, STARTUPINFOEXW *startup,
-                            cordon_error *error)
+static cordon_status create(const process_options *options, STARTUPINFOEXW *startup,
+                            PROCESS_INFORMATION *child, cordon_error *error)
 {
-    arena *memory = order->variables->memory;
-    wchar_t *program = usual_path(memory, order->command.program);
-    wchar_t *line = cordon_wide(memory, order->command.line);
-    wchar_t *folder = usual_path(memory, order->folder);
-    wchar_t *block = environment_block(order->variables);
+    arena *memory = options->variables->memory;
+    wchar_t *program = usual_path(memory, options->command.program);
+    wchar_t *line = cordon_wide(memory, options->command.line);
+    wchar_t *folder = usual_path(memory, options->folder);
+    wchar_t *block = environment_block(options->variables);
     sd_builder made;
     SECURITY_ATTRIBUTES own = {sizeof(own), &made.descriptor, FALSE};
-    PROCESS_INFORMATION child;
 
     TRY(cordon_check_memory(memory, error));
-    if (!program || !line || !folder || !block || !cordon_run_descriptor(&made, order->run))
+    if (!program || !line || !folder || !block || !cordon_run_descriptor(&made, options->run))
         return cordon_fail(error, CORDON_INVALID, "an argument or a variable is not valid UTF-8");
     if (wcslen(line) > LINE_LIMIT)
         return cordon_fail(error, CORDON_CANNOT_RUN,
                            "cannot run %s: Windows takes at most %d characters of arguments",
-                           order->command.program, LINE_LIMIT);
-    if (!CreateProcessAsUserW(order->token, program, line, &own, &own, TRUE,
-                              EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT, block,
-                              folder, &startup->StartupInfo, &child))
-        return fail_to_start(order, error);
-    cordon_close(&child.hThread);
-    scene->process = child.hProcess;
+                           options->command.program, LINE_LIMIT);
+    if (!CreateProcessAsUserW(options->token, program, line, &own, &own, TRUE,
+                              EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT |
+                                  CREATE_SUSPENDED,
+                              block, folder, &startup->StartupInfo, child))
+        return fail_to_start(options, error);
     return CORDON_OK;
 }
 
-cordon_status cordon_launch(stage *scene, const launch *order, cordon_error *error)
+cordon_status cordon_create_process(const process_options *options, PROCESS_INFORMATION *child,
+                                    cordon_error *error)
 {
     STARTUPINFOEXW startup = {0};
     HANDLE streams[STREAM_COUNT] = {NULL};
     SIZE_T size = 0;
     cordon_status status;
 
-    TRY(cordon_desktop_await(&scene->desktop, error));
     InitializeProcThreadAttributeList(NULL, ATTRIBUTE_COUNT, 0, &size);
-    startup.lpAttributeList = cordon_alloc(order->variables->memory, size);
+    startup.lpAttributeList = cordon_alloc(options->variables->memory, size);
     if (!startup.lpAttributeList ||
         !InitializeProcThreadAttributeList(startup.lpAttributeList, ATTRIBUTE_COUNT, 0, &size))
-        return cordon_fail_os(error, "prepare to run", order->command.program);
+        return cordon_fail_os(error, "prepare to run", options->command.program);
 
-    if (copy_streams(order->streams, streams) &&
-        set_attributes(startup.lpAttributeList, scene, streams)) {
+    if (copy_streams(options->streams, streams) &&
+        set_attributes(startup.lpAttributeList, options, streams)) {
         startup.StartupInfo = (STARTUPINFOW){.cb = sizeof(startup),
-                                             .lpDesktop = scene->desktop.name,
+                                             .lpDesktop = options->desktop,
                                              .dwFlags = STARTF_USESTDHANDLES,
                                              .hStdInput = streams[0],
                                              .hStdOutput = streams[1],
                                              .hStdError = streams[2]};
-        status = create(scene, order, &startup, error);
+        status = create(options, &startup, child, error);
     } else {
-        status = cordon_fail_os(error, "pass the standard streams to", order->command.program);
+        status = cordon_fail_os(error, "pass the standard streams to", options->command.program);
     }
     for (int i = 0; i < STREAM_COUNT; i++)
         cordon_close(&streams[i]);

@@ -1,8 +1,7 @@
-#include "win/process/command.h"
-
+/* Finding the program that a name means, as cmd.exe does. */
 #include <string.h>
 
-#include "base/base.h"
+#include "win/process/process.h"
 
 static text_list split(arena *memory, const char *list)
 {
@@ -34,27 +33,27 @@ static bool is_file(const char *path)
     return kind == FILE_IS_OTHER || kind == FILE_IS_LINK;
 }
 
-static bool has_ending(const char *path, const char *ending)
+static bool has_extension(const char *path, const char *extension)
 {
     const char *dot = strrchr(cordon_path_name(path), '.');
 
-    return dot && (!ending || cordon_same_name(dot, ending));
+    return dot && (!extension || cordon_same_name(dot, extension));
 }
 
-/* A name with no ending is not tried as it is: npm puts a shell script beside npm.cmd. */
+/* A name with no extension is not tried as it is: npm puts a shell script beside npm.cmd. */
 static const char *find_in(arena *memory, const char *folder, const char *name,
-                           const text_list *endings)
+                           const text_list *extensions)
 {
     const char *path = folder ? cordon_absolute(memory, folder, name) : NULL;
 
-    if (path && has_ending(path, NULL) && is_file(path))
+    if (path && has_extension(path, NULL) && is_file(path))
         return path;
-    for (size_t i = 0; path && i < endings->count; i++) {
+    for (size_t i = 0; path && i < extensions->count; i++) {
         const char *candidate;
 
-        if (has_ending(path, endings->items[i]))
+        if (has_extension(path, extensions->items[i]))
             return NULL;
-        candidate = cordon_format(memory, "%s%s", path, endings->items[i]);
+        candidate = cordon_format(memory, "%s%s", path, extensions->items[i]);
         if (is_file(candidate))
             return candidate;
     }
@@ -67,16 +66,16 @@ static cordon_status find(const environment *variables, const char *folder, cons
     arena *memory = variables->memory;
     const char *path = cordon_environment_get(variables, "PATH");
     const char *pathext = cordon_environment_get(variables, "PATHEXT");
-    text_list endings = split(memory, pathext && *pathext ? pathext : ".com;.exe;.bat;.cmd");
+    text_list extensions = split(memory, pathext && *pathext ? pathext : ".com;.exe;.bat;.cmd");
     bool is_path = strpbrk(name, "\\/:") != NULL;
     text_list folders = split(memory, path && !is_path ? path : "");
 
     *program = NULL;
     if (is_path || !cordon_environment_get(variables, "NoDefaultCurrentDirectoryInExePath"))
-        *program = find_in(memory, folder, name, &endings);
+        *program = find_in(memory, folder, name, &extensions);
     for (size_t i = 0; !*program && i < folders.count; i++)
         *program =
-            find_in(memory, cordon_absolute(memory, folder, folders.items[i]), name, &endings);
+            find_in(memory, cordon_absolute(memory, folder, folders.items[i]), name, &extensions);
     if (*program)
         return CORDON_OK;
     if (!is_path)
@@ -100,7 +99,7 @@ cordon_status cordon_prepare_command(const environment *variables, const char *f
     const char *found;
 
     TRY(find(variables, folder, arguments[0], &found, error));
-    if (!has_ending(found, ".bat") && !has_ending(found, ".cmd")) {
+    if (!has_extension(found, ".bat") && !has_extension(found, ".cmd")) {
         *command = (command_line){found, cordon_program_line(memory, found, arguments + 1)};
         return cordon_check_memory(memory, error);
     }

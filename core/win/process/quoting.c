@@ -1,6 +1,7 @@
+/* Joining arguments into the one line that Windows passes to a program. */
 #include <string.h>
 
-#include "win/process/command.h"
+#include "win/process/process.h"
 
 enum { BATCH_LINE_LIMIT = 8191 };
 

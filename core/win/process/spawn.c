@@ -2,12 +2,11 @@
 #include <signal.h>
 
 #include "backend.h"
-#include "win/state/state.h"
 #include "proxy/proxy.h"
-#include "win/process/selfcheck.h"
-#include "win/process/stage.h"
-#include "win/process/token.h"
 #include "state/state.h"
+#include "win/process/process.h"
+#include "win/process/selfcheck.h"
+#include "win/state/state.h"
 
 #define DLL_START_FAILED 0xC0000142 /* STATUS_DLL_INIT_FAILED */
 
@@ -17,20 +16,20 @@ struct backend_run {
     acquisition held;
     mark identity; /* the SID of this run alone */
     const char *temp;
-    HANDLE temp_pin, token;
-    TP_TIMER *timer;
-    bool timed_out;
+    HANDLE temp_pin, token, job, process;
+    hidden_console console;
+    private_desktop desktop;
     proxy *proxy;
-    stage scene;
+    TP_TIMER *timer;
+    bool protects_host, timed_out;
 };
 
 static cordon_status get_ready(backend_run *run, cordon_error *error)
 {
     run_plan *plan = run->plan;
-    DWORD level;
 
-    TRY(cordon_own_level(&level, error));
-    TRY(cordon_shield_launcher(level, error));
+    TRY(cordon_protect_host(error));
+    run->protects_host = true;
     TRY(cordon_state_open(&run->state, &plan->memory, plan->state, error));
     run->held.plan = plan;
     run->held.state = &run->state;
@@ -40,18 +39,17 @@ static cordon_status get_ready(backend_run *run, cordon_error *error)
 static cordon_status make_token(backend_run *run, cordon_error *error)
 {
     arena *memory = &run->plan->memory;
-    mark_list *carried = &run->held.sids;
+    mark_list *sids = &run->held.sids;
 
     TRY(cordon_make_temp(&run->held, run->identity, &run->temp, &run->temp_pin, error));
     TRY(cordon_make_cache(&run->held, error));
-    LIST_PUSH(memory, *carried, run->identity);
-    LIST_PUSH(memory, *carried, run->scene.desktop.opener);
-    LIST_PUSH(memory, *carried, ((mark){MARK_DENY_ALL, 0, 0}));
-    LIST_PUSH(memory, *carried, ((mark){MARK_DENY_OTHERS, 0, 0}));
+    LIST_PUSH(memory, *sids, run->identity);
+    LIST_PUSH(memory, *sids, ((mark){MARK_DENY_ALL, 0, 0}));
+    LIST_PUSH(memory, *sids, ((mark){MARK_DENY_OTHERS, 0, 0}));
     /* A SID that went missing from this list would be a denial that went missing. */
     TRY(cordon_check_memory(memory, error));
-    return cordon_make_token(memory, run->identity, carried, !run->plan->compatible, &run->token,
-                             error);
+    return cordon_make_token(memory, run->identity, run->plan->compatible ? NULL : sids,
+                             &run->token, error);
 }
 
 /* On a thread of the system's pool, so that the timeout holds whether or not the host waits. */
@@ -59,17 +57,26 @@ static void CALLBACK time_out(TP_CALLBACK_INSTANCE *instance, void *context, TP_
 {
     backend_run *run = context;
 
-    (void)instance;
-    (void)timer;
-    run->timed_out = WaitForSingleObject(run->scene.process, 0) == WAIT_TIMEOUT;
-    cordon_backend_kill(run, 0);
+    (void)instance, (void)timer;
+    run->timed_out = WaitForSingleObject(run->process, 0) == WAIT_TIMEOUT;
+    cordon_job_terminate(run->job);
 }
 
-static void start_timer(backend_run *run)
+static cordon_status resume(backend_run *run, HANDLE first_thread, cordon_error *error)
 {
-    uint64_t from_now = 0 - run->plan->timeout_ms * TICKS_PER_MS;
+    int64_t left = run->plan->deadline - cordon_clock();
+    uint64_t from_now = (uint64_t)(-left * TICKS_PER_MS);
 
-    SetThreadpoolTimer(run->timer, &(FILETIME){(DWORD)from_now, (DWORD)(from_now >> 32)}, 0, 0);
+    if (run->plan->deadline && left <= 0)
+        return cordon_fail(error, CORDON_FAILED, "the timeout passed before the command started");
+    if (run->plan->deadline) {
+        run->timer = CreateThreadpoolTimer(time_out, run, NULL);
+        if (!run->timer)
+            return cordon_fail_os(error, "start", "a timer");
+        SetThreadpoolTimer(run->timer, &(FILETIME){(DWORD)from_now, (DWORD)(from_now >> 32)}, 0, 0);
+    }
+    return ResumeThread(first_thread) == (DWORD)-1 ? cordon_fail_os(error, "start", "the command")
+                                                   : CORDON_OK;
 }
 
 static void stop_timer(backend_run *run)
@@ -82,43 +89,56 @@ static void stop_timer(backend_run *run)
     run->timer = NULL;
 }
 
+static cordon_status start_command(backend_run *run, const cordon_command *command,
+                                   unsigned proxy_port, cordon_error *error)
+{
+    run_plan *plan = run->plan;
+    environment variables =
+        cordon_environment_make(plan, command->environment, run->temp, proxy_port);
+    process_options options = {.variables = &variables,
+                               .folder = plan->workspace,
+                               .streams = command->streams,
+                               .run = run->identity,
+                               .token = run->token,
+                               .job = run->job,
+                               .console = run->console.handle,
+                               .desktop = run->desktop.name};
+    PROCESS_INFORMATION child;
+
+    if (!plan->compatible)
+        cordon_environment_prepend(&variables, "PYTHONPATH",
+                                   cordon_tools_python(&plan->memory, plan));
+    TRY(cordon_prepare_command(&variables, plan->workspace, command->arguments, &options.command,
+                               error));
+    TRY(cordon_desktop_await(&run->desktop, error));
+    TRY(cordon_create_process(&options, &child, error));
+    run->process = child.hProcess;
+
+    cordon_status status = resume(run, child.hThread, error);
+    cordon_close(&child.hThread);
+    return status;
+}
+
 static cordon_status start(backend_run *run, const cordon_command *command, cordon_error *error)
 {
     run_plan *plan = run->plan;
     unsigned port = 0;
     intptr_t listener;
-    uint64_t keys[2];
 
-    TRY(cordon_stage_open(&run->scene, error));
-    TRY(get_ready(run, error));
-    if (!cordon_random(keys, sizeof(keys)))
+    run->identity.kind = MARK_GRANT;
+    if (!cordon_user() || !cordon_random(&run->identity.key, sizeof(run->identity.key)))
         return cordon_fail_os(error, "name", "this run");
-    run->identity = (mark){MARK_GRANT, keys[0], 0};
-    cordon_desktop_begin(&run->scene.desktop, &run->state, keys[1]);
+    cordon_desktop_begin(&run->desktop, run->identity);
+    TRY(cordon_console_open(&run->console, error));
+    TRY(cordon_job_create(&run->job, error));
+    TRY(get_ready(run, error));
     TRY(cordon_acquire(&run->held, error));
     TRY(make_token(run, error));
     if (!plan->network) {
         TRY(cordon_listen_on_loopback(&listener, &port, error));
         TRY(cordon_proxy_start(plan, command->environment, listener, &run->proxy, error));
     }
-
-    environment variables = cordon_environment_make(plan, command->environment, run->temp, port);
-    launch order = {.variables = &variables,
-                    .folder = plan->workspace,
-                    .streams = command->streams,
-                    .token = run->token,
-                    .run = run->identity};
-    if (!plan->compatible)
-        cordon_environment_prepend(&variables, "PYTHONPATH",
-                                   cordon_tools_python(&plan->memory, plan));
-    TRY(cordon_prepare_command(&variables, plan->workspace, command->arguments, &order.command,
-                               error));
-    if (plan->timeout_ms && (run->timer = CreateThreadpoolTimer(time_out, run, NULL)) == NULL)
-        return cordon_fail_os(error, "start", "a timer");
-    TRY(cordon_launch(&run->scene, &order, error));
-    if (run->timer)
-        start_timer(run);
-    return CORDON_OK;
+    return start_command(run, command, port, error);
 }
 
 /* Marks that this run, or a killed one before it, has left are due to go some time. */
@@ -130,17 +150,16 @@ static void arrange_expiry(backend_run *run)
     if (!run->plan->keep_seconds)
         return;
 
-    HANDLE sleeper = cordon_ensure_daemon(&run->state, cordon_tools_helper(run->plan),
-                                          run->scene.process && run->held.count);
-    if (run->scene.process)
-        cordon_desktop_share(&run->scene.desktop, &run->state, sleeper);
-    cordon_close(&sleeper);
+    HANDLE daemon = cordon_ensure_daemon(&run->state, cordon_tools_helper(run->plan),
+                                         run->process && run->held.count);
+    cordon_close(&daemon);
 }
 
 static cordon_status take_down(backend_run *run, cordon_error *error)
 {
     stop_timer(run);
-    cordon_stage_clear(&run->scene);
+    if (run->process)
+        cordon_job_empty(run->job, run->process);
     cordon_proxy_stop(run->proxy);
     run->proxy = NULL;
     cordon_close(&run->token);
@@ -152,15 +171,18 @@ static cordon_status take_down(backend_run *run, cordon_error *error)
     run->temp = NULL;
 
     cordon_status status = cordon_release(&run->held, error);
-    /* No sleeper is left behind for marks that have gone already, only for others'. */
+    /* No daemon is left behind for marks that have gone already, only for others'. */
     if (run->state.locks && !run->plan->is_trial && (!run->plan->keep_seconds || run->held.keeps) &&
         cordon_expiry_expected(&run->state) && !cordon_in_use(&run->state, DAEMON_KEY)) {
         cordon_stop_daemon(&run->state);
 
-        HANDLE sleeper = cordon_ensure_daemon(&run->state, cordon_tools_helper(run->plan), false);
-        cordon_close(&sleeper);
+        HANDLE daemon = cordon_ensure_daemon(&run->state, cordon_tools_helper(run->plan), false);
+        cordon_close(&daemon);
     }
     cordon_close(&run->state.locks);
+    if (run->protects_host)
+        cordon_unprotect_host();
+    run->protects_host = false;
     return status;
 }
 
@@ -188,7 +210,7 @@ cordon_status cordon_backend_wait(backend_run *run, int milliseconds, cordon_out
     DWORD code = 0;
     cordon_error untidy;
     DWORD result =
-        WaitForSingleObject(run->scene.process, milliseconds < 0 ? INFINITE : (DWORD)milliseconds);
+        WaitForSingleObject(run->process, milliseconds < 0 ? INFINITE : (DWORD)milliseconds);
 
     if (result == WAIT_TIMEOUT)
         return CORDON_RUNNING;
@@ -201,9 +223,9 @@ cordon_status cordon_backend_wait(backend_run *run, int milliseconds, cordon_out
                                                           .subject = run->plan->workspace,
                                                           .reason = untidy.message,
                                                           .remedy = "run `cordon revoke` on it"});
-    if (status == CORDON_OK && !GetExitCodeProcess(run->scene.process, &code))
+    if (status == CORDON_OK && !GetExitCodeProcess(run->process, &code))
         status = cordon_fail_os(error, "read the status of", "the command");
-    if (code == DLL_START_FAILED && !cordon_desktop_is_interactive(&run->scene.desktop))
+    if (code == DLL_START_FAILED && !cordon_desktop_is_interactive(&run->desktop))
         return cordon_fail(
             error, CORDON_REFUSED,
             "the command could not start: in a service or an ssh login, Windows keeps "
@@ -216,22 +238,20 @@ cordon_status cordon_backend_wait(backend_run *run, int milliseconds, cordon_out
 
 intptr_t cordon_backend_handle(const backend_run *run)
 {
-    return (intptr_t)run->scene.process;
+    return (intptr_t)run->process;
 }
 
 int64_t cordon_backend_id(const backend_run *run)
 {
-    return GetProcessId(run->scene.process);
+    return GetProcessId(run->process);
 }
 
 void cordon_backend_kill(backend_run *run, int signal)
 {
-    DWORD count;
-
-    if (signal != SIGINT)
-        cordon_stage_end(&run->scene);
-    else if (run->scene.keyboard)
-        WriteFile(run->scene.keyboard, "\x03", 1, &count, NULL);
+    if (signal == SIGINT)
+        cordon_console_interrupt(&run->console);
+    else
+        cordon_job_terminate(run->job);
 }
 
 void cordon_backend_free(backend_run *run)
@@ -239,7 +259,10 @@ void cordon_backend_free(backend_run *run)
     cordon_error ignored;
 
     take_down(run, &ignored);
-    cordon_stage_close(&run->scene);
+    cordon_close(&run->process);
+    cordon_close(&run->job);
+    cordon_desktop_close(&run->desktop);
+    cordon_console_close(&run->console);
 }
 
 cordon_status cordon_backend_setup(run_plan *plan, cordon_error *error)

@@ -1,35 +1,21 @@
-#include "win/process/token.h"
+/* The command's token. */
+#include "win/process/process.h"
 
-#include "win/acl/acl.h"
-
-typedef union token_answer {
+typedef union token_information {
     TOKEN_MANDATORY_LABEL label;
     TOKEN_GROUPS groups;
     BYTE room[256];
-} token_answer;
+} token_information;
 
-static bool read_level(HANDLE token, DWORD *level)
+bool cordon_token_level(HANDLE token, DWORD *level)
 {
-    token_answer answer;
+    token_information answer;
     DWORD size;
 
     if (!GetTokenInformation(token, TokenIntegrityLevel, &answer, sizeof(answer), &size))
         return false;
     *level = ((const sid *)answer.label.Label.Sid)->parts[0];
     return true;
-}
-
-cordon_status cordon_own_level(DWORD *level, cordon_error *error)
-{
-    if (!read_level(GetCurrentProcessToken(), level))
-        return cordon_fail_os(error, "read", "this process's integrity level");
-    if (*level < MEDIUM_LEVEL)
-        return cordon_fail(
-            error, CORDON_REFUSED,
-            "Cordon is running with lowered integrity: either it is inside a sandbox "
-            "already, or its file was made in a marked folder; start a copy that "
-            "lies elsewhere, from outside the sandbox");
-    return CORDON_OK;
 }
 
 bool cordon_run_descriptor(sd_builder *made, mark run)
@@ -43,11 +29,11 @@ bool cordon_run_descriptor(sd_builder *made, mark run)
     return true;
 }
 
-static bool restrict_token(arena *memory, HANDLE own, const mark_list *carried, HANDLE *token)
+static bool restrict_token(arena *memory, HANDLE own, const mark_list *marks, HANDLE *token)
 {
-    SID_AND_ATTRIBUTES *list = cordon_alloc(memory, (carried->count + 2) * sizeof(*list));
-    sid *sids = cordon_alloc(memory, carried->count * sizeof(*sids));
-    token_answer logon;
+    SID_AND_ATTRIBUTES *list = cordon_alloc(memory, (marks->count + 2) * sizeof(*list));
+    sid *sids = cordon_alloc(memory, marks->count * sizeof(*sids));
+    token_information logon;
     DWORD count = 0, size;
 
     if (!list || !sids)
@@ -57,8 +43,8 @@ static bool restrict_token(arena *memory, HANDLE own, const mark_list *carried, 
     if (GetTokenInformation(own, TokenLogonSid, &logon, sizeof(logon), &size) &&
         logon.groups.GroupCount)
         list[count++].Sid = logon.groups.Groups[0].Sid;
-    for (size_t i = 0; i < carried->count; i++) {
-        sids[i] = cordon_mark_sid(carried->items[i]);
+    for (size_t i = 0; i < marks->count; i++) {
+        sids[i] = cordon_mark_sid(marks->items[i]);
         list[count++].Sid = &sids[i];
     }
     return CreateRestrictedToken(own, DISABLE_MAX_PRIVILEGE | LUA_TOKEN | WRITE_RESTRICTED, 0, NULL,
@@ -67,8 +53,8 @@ static bool restrict_token(arena *memory, HANDLE own, const mark_list *carried, 
 
 static bool lower(HANDLE token, mark run)
 {
-    sid floor = cordon_level_sid(SANDBOX_LEVEL);
-    TOKEN_MANDATORY_LABEL level = {{&floor, SE_GROUP_INTEGRITY}};
+    sid lowered = cordon_level_sid(SANDBOX_LEVEL);
+    TOKEN_MANDATORY_LABEL level = {{&lowered, SE_GROUP_INTEGRITY}};
     sd_builder made;
 
     if (!cordon_run_descriptor(&made, run))
@@ -79,10 +65,10 @@ static bool lower(HANDLE token, mark run)
     return SetTokenInformation(token, TokenDefaultDacl, &standard, sizeof(standard)) &&
            SetKernelObjectSecurity(token, DACL_SECURITY_INFORMATION, &made.descriptor) &&
            SetTokenInformation(token, TokenIntegrityLevel, &level,
-                               (DWORD)sizeof(level) + GetLengthSid(&floor));
+                               (DWORD)sizeof(level) + GetLengthSid(&lowered));
 }
 
-cordon_status cordon_make_token(arena *memory, mark run, const mark_list *carried, bool strict,
+cordon_status cordon_make_token(arena *memory, mark run, const mark_list *restricting,
                                 HANDLE *token, cordon_error *error)
 {
     HANDLE own = NULL;
@@ -91,31 +77,17 @@ cordon_status cordon_make_token(arena *memory, mark run, const mark_list *carrie
                                  TOKEN_DUPLICATE | TOKEN_QUERY | TOKEN_ASSIGN_PRIMARY |
                                      TOKEN_ADJUST_DEFAULT | WRITE_DAC,
                                  &own) &&
-                (strict ? restrict_token(memory, own, carried, token)
-                        : CreateRestrictedToken(own, DISABLE_MAX_PRIVILEGE | LUA_TOKEN, 0, NULL, 0,
-                                                NULL, 0, NULL, token)) &&
-                lower(*token, run) && read_level(*token, &level);
+                (restricting ? restrict_token(memory, own, restricting, token)
+                             : CreateRestrictedToken(own, DISABLE_MAX_PRIVILEGE | LUA_TOKEN, 0,
+                                                     NULL, 0, NULL, 0, NULL, token)) &&
+                lower(*token, run) && cordon_token_level(*token, &level);
 
     cordon_close(&own);
     if (!made)
         return cordon_fail_os(error, "make", "a restricted token");
-    if (level != SANDBOX_LEVEL || (strict && !IsTokenRestricted(*token)))
+    if (level != SANDBOX_LEVEL || (restricting && !IsTokenRestricted(*token)))
         return cordon_fail(error, CORDON_REFUSED,
                            "this system accepts a restricted token but does not keep its "
                            "restrictions, so it cannot confine a command; use Windows 10 or later");
     return CORDON_OK;
-}
-
-cordon_status cordon_shield_launcher(DWORD level, cordon_error *error)
-{
-    sd_builder shield;
-
-    /* A process's usual label lets lower ones end it, which would skip the clean-up. */
-    cordon_sd_empty(&shield, 0);
-    cordon_sd_label(&shield, level, NO_ACCESS);
-    if (SetKernelObjectSecurity(GetCurrentProcess(), LABEL_SECURITY_INFORMATION,
-                                &shield.descriptor) &&
-        SetKernelObjectSecurity(GetCurrentThread(), LABEL_SECURITY_INFORMATION, &shield.descriptor))
-        return CORDON_OK;
-    return cordon_fail_os(error, "shield", "the launcher from the command");
 }
