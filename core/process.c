@@ -26,6 +26,7 @@ static cordon_status start(cordon_process *process, const cordon_policy *policy,
     if (!command.environment)
         return cordon_fail_os(error, "read", "the environment");
     TRY(cordon_check_memory(&plan->memory, error));
+    TRY(cordon_watch_repositories(plan, error));
     return cordon_backend_spawn(plan, &command, &process->run, error);
 }
 
@@ -46,8 +47,7 @@ cordon_status cordon_spawn(const cordon_policy *policy, const cordon_command *co
     if (status == CORDON_OK) {
         *process = started;
     } else {
-        cordon_plan_free(&started->plan);
-        free(started);
+        cordon_process_free(started);
     }
     return status;
 }
@@ -60,7 +60,11 @@ cordon_status cordon_wait_for(cordon_process *process, int milliseconds, cordon_
         return cordon_fail(error, CORDON_INVALID, "this command has been waited for already");
 
     cordon_status status = cordon_backend_wait(process->run, milliseconds, outcome, error);
-    process->waited = status != CORDON_RUNNING;
+    if (status == CORDON_RUNNING)
+        return status;
+    process->waited = true;
+    if (status == CORDON_OK)
+        return cordon_check_repositories(&process->plan, error);
     return status;
 }
 
@@ -88,7 +92,9 @@ void cordon_process_free(cordon_process *process)
 {
     if (!process)
         return;
-    cordon_backend_free(process->run);
+    if (process->run)
+        cordon_backend_free(process->run);
+    (void)cordon_check_repositories(&process->plan, &(cordon_error){0});
     cordon_plan_free(&process->plan);
     free(process);
 }

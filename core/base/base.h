@@ -291,6 +291,8 @@ typedef bool folder_visitor(void *context, const char *name, file_kind kind);
 bool cordon_visit_folder(const char *path, folder_visitor *visit, void *context);
 /* Adds the names in a folder, stopping at `limit`, which is at least 1. */
 bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names);
+/* False also if it cannot be listed. */
+bool cordon_is_empty_folder(const char *path);
 /* With its parents, for the user alone. True if it exists already. */
 bool cordon_make_folders(const char *path);
 /* Fails if `to` is a folder that holds anything. */

@@ -59,19 +59,28 @@ static const char *true_name(arena *memory, cursor *at)
 /* Below a missing folder there are no links, until ".." climbs back out of it. */
 static bool skip_missing(arena *memory, cursor *at, const char *part, resolved_path *result)
 {
-    const char *parent = true_name(memory, at);
-    const char *path = cordon_path_join(memory, parent, part);
-    size_t depth = 1;
+    const char separator[] = {cordon_system.separator, 0};
+    const char *first = cordon_path_join(memory, true_name(memory, at), part);
+    size_t length = strlen(first), depth = 1;
+    char *path = cordon_alloc(memory, length + strlen(at->rest) + 2);
 
-    while (*at->rest && depth && !memory->failed) {
-        part = next_part(memory, &at->rest);
-        if (strcmp(part, "..") == 0)
+    result->path = path ? memcpy(path, first, length + 1) : "";
+    while (path && *at->rest && depth) {
+        span name = {at->rest, strcspn(at->rest, separator)};
+
+        at->rest += name.size + strspn(at->rest + name.size, separator);
+        if (cordon_span_is(name, "..")) {
+            while (path[--length] != *separator)
+                continue;
             depth--;
-        else if (!is_dot(part))
+        } else if (!cordon_span_is(name, ".")) {
+            path[length++] = *separator;
+            memcpy(path + length, name.text, name.size);
+            length += name.size;
             depth++;
-        path = step(memory, path, part);
+        }
+        path[length] = '\0';
     }
-    result->path = path;
     return depth == 0;
 }
 
@@ -108,11 +117,12 @@ resolved_path cordon_resolve(arena *memory, const char *path, const char *known)
         }
         result.kind = cordon_file_kind(next);
         if (result.kind == FILE_IS_MISSING || result.kind == FILE_IS_UNKNOWN) {
-            if (result.kind == FILE_IS_UNKNOWN)
+            if (result.kind == FILE_IS_UNKNOWN && cordon_os_code() == cordon_system.denied_code)
                 result.obstacle = true_name(memory, &at);
             if (!skip_missing(memory, &at, part, &result))
                 return result;
             result.kind = FILE_IS_FOLDER;
+            result.obstacle = NULL;
         } else if (result.kind == FILE_IS_LINK) {
             const char *target = cordon_link_target(memory, next);
 

@@ -6,7 +6,7 @@
 #include "git/git.h"
 #include "state/state.h"
 
-enum { GIT_FILE_LIMIT = 1 << 20, MOST_GIT_FILES = 32, GIT_SETTINGS_LIMIT = 16 * 1024 };
+enum { GIT_SETTINGS_LIMIT = 16 * 1024 };
 
 /* In single quotes, as both git and its shell read them. */
 static const char *quoted(arena *memory, const char *text)
@@ -43,7 +43,6 @@ static void configure_git(environment *variables, const char *key, const char *v
 typedef struct git_proxy_search {
     environment *variables;
     const char *url;
-    text_list files;
     size_t spent; /* of GIT_SETTINGS_LIMIT: a variable's size is bounded */
 } git_proxy_search;
 
@@ -54,73 +53,30 @@ static void override_git_proxy(git_proxy_search *search, const char *key)
         configure_git(search->variables, key, search->url);
 }
 
-/* Returns the file's text, or "". */
-static const char *override_git_proxies_in(git_proxy_search *search, const char *path)
+static const char *get_variable(void *variables, const char *name)
 {
-    static const char *const sections[] = {"http", "remote"};
-    arena *memory = search->variables->memory;
-    size_t size;
-    const char *text = path ? cordon_read_file(memory, path, GIT_FILE_LIMIT, &size) : NULL;
-
-    for (size_t i = 0; text && i < COUNT_OF(sections); i++) {
-        git_entries found = cordon_git_config(memory, text, sections[i], "proxy");
-
-        for (size_t j = 0; j < found.count; j++)
-            if (*found.items[j].subsection)
-                override_git_proxy(search, cordon_format(memory, "%s.%s.proxy", sections[i],
-                                                         found.items[j].subsection));
-    }
-    return text ? text : "";
+    return cordon_environment_get(variables, name);
 }
 
-static void add_git_file(git_proxy_search *search, const char *folder, const char *name)
+static void override_git_proxies_in_files(git_proxy_search *search, const char *workspace)
 {
     arena *memory = search->variables->memory;
-    const char *path = name && *name ? cordon_absolute(memory, folder, name) : NULL;
+    git_config config = {.memory = memory, .usage = &(git_usage){0}};
+    const char *repository = cordon_path_join(memory, workspace, ".git");
+    const char *file = cordon_path_join(memory, repository, "config");
 
-    if (path && search->files.count < MOST_GIT_FILES)
-        LIST_PUSH(memory, search->files, path);
-}
+    cordon_git_read_user_config(&config, workspace, get_variable, search->variables);
+    /* A repository is untrusted, so neither its links nor its includes are followed. */
+    if (cordon_file_kind(repository) == FILE_IS_FOLDER)
+        cordon_git_parse_file(&config, file);
+    for (size_t i = 0; i < config.settings.count; i++) {
+        git_setting setting = config.settings.items[i];
+        bool is_http = setting.key == GIT_KEY_HTTP_PROXY;
 
-/* The user's and the system's files, with all that they may include. */
-static void override_git_proxies_of_user(git_proxy_search *search, const char *workspace)
-{
-    static const char *const includes[] = {"include", "includeif"};
-    static const struct {
-        const char *folder, *name;
-    } places[] = {{"HOME", ".gitconfig"},
-                  {"HOME", ".config/git/config"},
-                  {"USERPROFILE", ".gitconfig"},
-                  {"USERPROFILE", ".config/git/config"},
-                  {"XDG_CONFIG_HOME", "git/config"},
-                  {"ProgramFiles", "Git/etc/gitconfig"}};
-    environment *variables = search->variables;
-    arena *memory = variables->memory;
-    const char *home = cordon_environment_get(variables, "HOME");
-
-    home = home ? home : cordon_environment_get(variables, "USERPROFILE");
-    add_git_file(search, workspace, cordon_environment_get(variables, "GIT_CONFIG_GLOBAL"));
-    add_git_file(search, workspace, cordon_environment_get(variables, "GIT_CONFIG_SYSTEM"));
-    add_git_file(search, workspace, cordon_system.separator == '/' ? "/etc/gitconfig" : NULL);
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        const char *folder = cordon_environment_get(variables, places[i].folder);
-
-        add_git_file(search, folder, folder && *folder ? places[i].name : NULL);
-    }
-    for (size_t i = 0; i < search->files.count; i++) {
-        const char *path = search->files.items[i];
-        const char *text = override_git_proxies_in(search, cordon_canonical(memory, path));
-
-        for (size_t j = 0; j < COUNT_OF(includes); j++) {
-            git_entries found = cordon_git_config(memory, text, includes[j], "path");
-
-            for (size_t k = 0; k < found.count; k++) {
-                span name = cordon_span(found.items[k].value);
-                bool at_home = home && cordon_span_skip(&name, "~/");
-
-                add_git_file(search, at_home ? home : cordon_path_parent(memory, path), name.text);
-            }
-        }
+        if (*setting.subsection && (is_http || setting.key == GIT_KEY_REMOTE_PROXY))
+            override_git_proxy(search,
+                               cordon_format(memory, "%s.%s.proxy", is_http ? "http" : "remote",
+                                             setting.subsection));
     }
 }
 
@@ -142,16 +98,11 @@ static void override_git_proxies_in_variables(git_proxy_search *search)
 /* Git prefers a proxy that is set for one URL or remote to any general one, wherever it is set. */
 static void override_git_proxies(environment *variables, const run_plan *plan, const char *url)
 {
-    arena *memory = variables->memory;
     git_proxy_search search = {.variables = variables, .url = url};
-    const char *repository = cordon_path_join(memory, plan->workspace, ".git");
 
     override_git_proxy(&search, "http.proxy");
     override_git_proxies_in_variables(&search);
-    override_git_proxies_of_user(&search, plan->workspace);
-    /* A repository is untrusted, so neither its links nor its includes are followed. */
-    if (cordon_file_kind(repository) == FILE_IS_FOLDER)
-        (void)override_git_proxies_in(&search, cordon_path_join(memory, repository, "config"));
+    override_git_proxies_in_files(&search, plan->workspace);
 }
 
 /*

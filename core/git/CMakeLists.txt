@@ -1,2 +1,1 @@
-target_sources(cordon_core PRIVATE
-  config.c repository.c)
+target_sources(cordon_core PRIVATE config.c index.c layout.c repository.c search.c)

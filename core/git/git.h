@@ -1,21 +1,139 @@
-/* Git's config syntax, as in .gitmodules. The text is untrusted; bad lines are passed over. */
+/*
+ * What git would run, or read as config, from inside a root. Every file is read as hostile: a
+ * command can make a repository of its own, and a later run may start in it.
+ */
 #ifndef CORDON_GIT_H
 #define CORDON_GIT_H
 
 #include "base/base.h"
 
-typedef struct git_entry {
+/* Reading stops once the arena holds this much. */
+enum { GIT_MEMORY_LIMIT = 32 << 20 };
+
+/* How much has been read for one launch. Each reader stops at its own limit. */
+typedef struct git_usage {
+    uint64_t config_bytes, index_bytes;
+} git_usage;
+
+/* config.c */
+
+/* The only keys that are kept. */
+typedef enum git_key {
+    GIT_KEY_INCLUDE, /* include.path and includeIf.*.path, whatever the condition */
+    GIT_KEY_HOOKS_PATH,
+    GIT_KEY_OBJECT_FORMAT,
+    GIT_KEY_HTTP_PROXY,
+    GIT_KEY_REMOTE_PROXY
+} git_key;
+
+typedef struct git_setting {
+    git_key key;
     const char *subsection; /* "" if there is none */
     const char *value;
-} git_entry;
+    const char *file;
+} git_setting;
 
-typedef LIST(git_entry) git_entries;
+typedef struct config_file {
+    resolved_path place; /* it may be missing */
+    const char *origin;  /* the file that includes it, or "default" */
+} config_file;
 
-/* Every value of `key` in sections named `section`. Give both in lower case. */
-git_entries cordon_git_config(arena *memory, const char *text, const char *section,
-                              const char *key);
+/* Set `memory` and `usage`, and leave the rest zero. */
+typedef struct git_config {
+    arena *memory;
+    git_usage *usage;
+    const char *home; /* for "~/"; NULL if it is not known */
+    LIST(git_setting) settings;
+    LIST(config_file) files;
+    const char *unread; /* the first file that was too large or could not be read, or NULL */
+} git_config;
 
-/* The path in a `.git` or `commondir` file, after `prefix`; NULL if it holds none. */
-const char *cordon_git_pointer(arena *memory, const char *text, const char *prefix);
+/* Adds the settings of one file. Lines that git would reject are passed over. */
+void cordon_git_parse_file(git_config *config, const char *path);
+/* Adds the file `name`, which may be relative to `folder`, and all that it includes. */
+void cordon_git_read_config(git_config *config, const char *folder, const char *name);
+/* The same for the system's and the user's files. `get` gives a variable's value, or NULL. */
+typedef const char *variable_reader(void *context, const char *name);
+void cordon_git_read_user_config(git_config *config, const char *folder, variable_reader *get,
+                                 void *context);
+
+/* Resolves a path that git's files name, relative to the canonical `folder` or to `home`. */
+resolved_path cordon_git_resolve(arena *memory, const char *folder, const char *home,
+                                 const char *text);
+
+/* index.c */
+
+/* A file to write in the state folder, which spares the next launch a large index. */
+typedef struct index_summary {
+    const char *path, *bytes;
+    size_t size;
+} index_summary;
+
+typedef struct git_index {
+    const char *git_dir;
+    size_t hash_size;
+    const char *store; /* the folder of summaries */
+    /* Results */
+    text_list gitlinks;    /* as the index spells them */
+    index_summary summary; /* its path is NULL unless one is worth writing */
+} git_index;
+
+/* False if the index is too large, or cannot be read just now. */
+bool cordon_git_read_index(arena *memory, git_usage *usage, git_index *index);
+
+/* layout.c */
+
+/* Whether git would take the folder itself for a repository. */
+bool cordon_is_git_dir(arena *memory, const char *folder);
+/*
+ * What the `.git`, `commondir` or `gitdir` file at `path` names after `prefix`, or NULL. If
+ * it cannot be read just now, `unread` becomes its path.
+ */
+const char *cordon_git_pointer(arena *memory, const char *path, const char *prefix,
+                               const char **unread);
+
+/*
+ * A root with no repository at its top, where a command could lay one out. No protected path can
+ * prevent that, so the run's end checks for it.
+ */
+typedef struct exposed_root {
+    const char *path;
+    bool is_bare;   /* it is the user's own bare repository, which must not gain a `commondir` */
+    file_lock lock; /* on the file which says that a check is due */
+} exposed_root;
+
+/* Whether a run there has not made its check: it is going on, or was killed. */
+bool cordon_git_check_is_due(arena *memory, const char *store, const char *root);
+/* Before the command starts. Makes the check of a killed run too. */
+cordon_status cordon_git_watch_root(exposed_root *root, const char *store,
+                                    const fact_listener *listener, cordon_error *error);
+/* Once the command has gone: sets aside a repository that it laid out, and says so. */
+cordon_status cordon_git_check_root(exposed_root *root, const char *store,
+                                    const fact_listener *listener, cordon_error *error);
+
+/* search.c */
+
+typedef struct git_path {
+    resolved_path place;
+    const char *rule, *origin;
+    bool is_file;     /* git dies if it finds a folder there */
+    bool is_stand_in; /* a whole work tree, in place of paths that could not be worked out */
+} git_path;
+
+typedef struct git_search {
+    arena *memory;
+    text_list roots;
+    bool (*in_roots)(const void *context, const char *path);
+    const void *context;
+    const char *home;  /* canonical, or NULL */
+    const char *store; /* this module's folder in Cordon's state */
+    /* Results */
+    LIST(git_path) paths;
+    LIST(exposed_root) exposed;
+    LIST(index_summary) summaries;
+} git_search;
+
+/* Finds the paths to protect. It changes nothing. */
+cordon_status cordon_git_search(git_search *search, cordon_error *error);
 
 #endif

@@ -1,2 +1,2 @@
 target_sources(cordon_core PRIVATE
-  explain.c plan.c restricted_paths.c settings.c)
+  asked_paths.c explain.c patterns.c plan.c repositories.c restricted_paths.c roots.c settings.c)

@@ -1,36 +1,36 @@
+/* What a plan means: the resolved policy, and the verdict on one path. */
 #include "policy/policy.h"
 
 #include <string.h>
 
 #include "backend.h"
-#include "base/base.h"
 
-static void describe_guards(const run_plan *plan, const restricted_list *guards)
+static void describe_restricted(const run_plan *plan, const restricted_list *entries)
 {
-    for (size_t i = 0; i < guards->count; i++) {
-        const restricted_path *guard = &guards->items[i];
-        bool hidden = guard->kind == HIDE_THIS_RUN;
+    for (size_t i = 0; i < entries->count; i++) {
+        const restricted_path *entry = &entries->items[i];
+        bool hidden = entry->kind == HIDE_THIS_RUN;
 
         /* A link outside the roots is as read-only as all that is there. */
-        if (guard->root || guard->found != FILE_IS_LINK)
+        if (entry->root || entry->found != FILE_IS_LINK)
             cordon_notify(&plan->listener, (cordon_fact){.topic = hidden ? CORDON_FACT_HIDDEN
                                                                          : CORDON_FACT_PROTECTED,
-                                                         .subject = guard->path,
-                                                         .reason = guard->rule,
-                                                         .origin = guard->origin});
+                                                         .subject = entry->path,
+                                                         .reason = entry->rule,
+                                                         .origin = entry->origin});
     }
 }
 
-static void tell_value(const run_plan *plan, cordon_topic topic, const char *subject,
-                       const char *state, const char *origin)
+static void describe_value(const run_plan *plan, cordon_topic topic, const char *subject,
+                           const char *state, const char *origin)
 {
     cordon_notify(
         &plan->listener,
         (cordon_fact){.topic = topic, .subject = subject, .state = state, .origin = origin});
 }
 
-static void tell_writable(const run_plan *plan, const char *path, cordon_fact_state kind,
-                          const char *origin)
+static void describe_writable(const run_plan *plan, const char *path, cordon_fact_state kind,
+                              const char *origin)
 {
     cordon_notify(&plan->listener, (cordon_fact){.topic = CORDON_FACT_WRITABLE,
                                                  .subject = path,
@@ -62,58 +62,58 @@ void cordon_describe(run_plan *plan, const cordon_policy *policy)
 
     if (!plan->listener.callback)
         return;
-    tell_value(plan, CORDON_FACT_SETTING, "workspace", plan->workspace,
-               cordon_policy_get(policy, CORDON_WORKSPACE).origin);
+    describe_value(plan, CORDON_FACT_SETTING, "workspace", plan->workspace,
+                   cordon_policy_get(policy, CORDON_WORKSPACE).origin);
     for (size_t i = 0; i < COUNT_OF(scalars); i++) {
         setting_value value = cordon_policy_get(policy, scalars[i]);
 
         if (value.text)
-            tell_value(plan, CORDON_FACT_SETTING, cordon_setting_name(scalars[i]), value.text,
-                       value.origin);
+            describe_value(plan, CORDON_FACT_SETTING, cordon_setting_name(scalars[i]), value.text,
+                           value.origin);
     }
     for (size_t i = 0; i < plan->roots.count; i++)
-        tell_writable(plan, plan->roots.items[i].path, i ? CORDON_IS_ROOT : CORDON_IS_WORKSPACE,
-                      plan->roots.items[i].origin);
-    tell_writable(plan, "a private folder for each run", CORDON_IS_TEMP, "default");
+        describe_writable(plan, plan->roots.items[i].path, i ? CORDON_IS_ROOT : CORDON_IS_WORKSPACE,
+                          plan->roots.items[i].origin);
+    describe_writable(plan, "a private folder for each run", CORDON_IS_TEMP, "default");
     if (plan->cache)
-        tell_writable(plan, plan->cache, CORDON_IS_CACHE, "default");
-    describe_guards(plan, &plan->restricted);
-    describe_guards(plan, &plan->redundant);
+        describe_writable(plan, plan->cache, CORDON_IS_CACHE, "default");
+    describe_restricted(plan, &plan->restricted);
+    describe_restricted(plan, &plan->redundant);
     for (size_t i = 0; i < hosts->count; i++)
-        tell_value(plan, CORDON_FACT_HOST, hosts->items[i].text, NULL, hosts->items[i].origin);
+        describe_value(plan, CORDON_FACT_HOST, hosts->items[i].text, NULL, hosts->items[i].origin);
     describe_variables(plan, &policy->values[CORDON_HIDE_ENV]);
     cordon_backend_describe(plan);
 }
 
-/* The strongest of the guards that hold `path`, or `found` if none is stronger. */
-static const restricted_path *guard_over(const restricted_list *guards, const char *path,
-                                         const restricted_path *found)
+/* The strongest of the restricted paths that hold `path`, or `found` if none is stronger. */
+static const restricted_path *strongest_over(const restricted_list *entries, const char *path,
+                                             const restricted_path *found)
 {
-    for (size_t i = 0; i < guards->count; i++) {
-        const restricted_path *guard = &guards->items[i];
+    for (size_t i = 0; i < entries->count; i++) {
+        const restricted_path *entry = &entries->items[i];
 
-        if (cordon_path_within(path, guard->path) && (!found || guard->kind > found->kind))
-            found = guard;
+        if (cordon_path_within(path, entry->path) && (!found || entry->kind > found->kind))
+            found = entry;
     }
     return found;
 }
 
-static void judge_guarded(arena *memory, const restricted_path *guard, cordon_fact *verdict)
+static void explain_restricted(arena *memory, const restricted_path *entry, cordon_fact *verdict)
 {
-    bool hidden = guard->kind == HIDE_THIS_RUN;
+    bool hidden = entry->kind == HIDE_THIS_RUN;
 
     verdict->state_code = hidden ? CORDON_IS_HIDDEN : CORDON_IS_PROTECTED;
-    verdict->reason = cordon_format(memory, "%s: %s", guard->path, guard->rule);
-    verdict->origin = guard->origin;
-    if (guard->kind == PROTECT_ALWAYS)
+    verdict->reason = cordon_format(memory, "%s: %s", entry->path, entry->rule);
+    verdict->origin = entry->origin;
+    if (entry->kind == PROTECT_ALWAYS)
         verdict->remedy = "no option opens it; change it outside the sandbox";
     else
-        verdict->remedy =
-            cordon_format(memory, "leave out %s %s", hidden ? "--hide" : "--protect", guard->path);
+        verdict->remedy = cordon_format(memory, "leave out %s %s", hidden ? "--hide" : "--protect",
+                                        entry->pattern ? entry->pattern : entry->path);
 }
 
-static void judge_writable(run_plan *plan, const plan_root *root, const char *path,
-                           cordon_fact *verdict)
+static void explain_writable(run_plan *plan, const plan_root *root, const char *path,
+                             cordon_fact *verdict)
 {
     bool pinned = cordon_same_name(path, root->path);
 
@@ -127,11 +127,11 @@ static void judge_writable(run_plan *plan, const plan_root *root, const char *pa
     verdict->remedy = cordon_format(&plan->memory, "--protect %s", path);
 }
 
-static void judge_outside(run_plan *plan, const cordon_policy *policy, resolved_path place,
-                          cordon_fact *verdict)
+static void explain_outside(run_plan *plan, const cordon_policy *policy, resolved_path place,
+                            cordon_fact *verdict)
 {
     arena *memory = &plan->memory;
-    const char *folder = place.path;
+    const char *folder = place.path, *below = NULL;
 
     verdict->state_code = CORDON_IS_READ_ONLY;
     if (!plan->roots.count) {
@@ -141,19 +141,25 @@ static void judge_outside(run_plan *plan, const cordon_policy *policy, resolved_
         return;
     }
     while (cordon_local_prefix(folder) && *cordon_path_name(folder) &&
-           cordon_file_kind(folder) != FILE_IS_FOLDER)
+           cordon_file_kind(folder) != FILE_IS_FOLDER) {
+        below = folder;
         folder = cordon_path_parent(memory, folder);
+    }
 
-    const char *objection = cordon_root_objection(memory, folder, cordon_true_home(memory));
+    const char *objection = cordon_root_objection(memory, folder, plan->home);
     verdict->reason = "outside every root";
-    verdict->remedy = objection
-                          ? cordon_format(memory, "no option opens it: %s cannot be a root, as %s",
-                                          folder, objection)
-                          : cordon_format(memory, "--write %s", folder);
+    if (!objection)
+        verdict->remedy = cordon_format(memory, "--write %s", folder);
+    else if (below && cordon_file_kind(below) == FILE_IS_MISSING &&
+             !cordon_root_objection(memory, below, plan->home))
+        verdict->remedy = cordon_format(memory, "make the folder, then --write %s", below);
+    else
+        verdict->remedy = cordon_format(memory, "no option opens it: %s cannot be a root, as %s",
+                                        folder, objection);
 }
 
-static cordon_status judge(run_plan *plan, const cordon_policy *policy, const char *text,
-                           cordon_error *error)
+static cordon_status explain_path(run_plan *plan, const cordon_policy *policy, const char *text,
+                                  cordon_error *error)
 {
     resolved_path place = {0};
 
@@ -164,19 +170,19 @@ static cordon_status judge(run_plan *plan, const cordon_policy *policy, const ch
     cordon_fact verdict = {
         .topic = CORDON_FACT_VERDICT, .subject = place.path, .origin = "default"};
     const plan_root *root = cordon_plan_root_of(plan, place.path);
-    const restricted_path *guard =
-        guard_over(&plan->redundant, place.path, guard_over(&plan->restricted, place.path, NULL));
+    const restricted_path *entry = strongest_over(
+        &plan->redundant, place.path, strongest_over(&plan->restricted, place.path, NULL));
 
     if (plan->cache && cordon_path_within(place.path, plan->cache)) {
         verdict.state_code = CORDON_IS_WRITABLE;
         verdict.reason = "inside the workspace's private cache";
         verdict.remedy = "--read-only";
-    } else if (guard) {
-        judge_guarded(&plan->memory, guard, &verdict);
+    } else if (entry) {
+        explain_restricted(&plan->memory, entry, &verdict);
     } else if (root) {
-        judge_writable(plan, root, place.path, &verdict);
+        explain_writable(plan, root, place.path, &verdict);
     } else {
-        judge_outside(plan, policy, place, &verdict);
+        explain_outside(plan, policy, place, &verdict);
     }
     cordon_backend_explain(plan, &verdict);
     TRY(cordon_check_memory(&plan->memory, error));
@@ -195,7 +201,7 @@ cordon_status cordon_explain(const cordon_policy *policy, const char *const *pat
     if (status == CORDON_OK)
         cordon_describe(&plan, policy);
     for (; status == CORDON_OK && paths && *paths; paths++)
-        status = judge(&plan, policy, *paths, error);
+        status = explain_path(&plan, policy, *paths, error);
     cordon_plan_free(&plan);
     return status;
 }

@@ -2,7 +2,7 @@
 #ifndef CORDON_POLICY_H
 #define CORDON_POLICY_H
 
-#include "base/base.h"
+#include "git/git.h"
 
 /* A policy as it was asked for: checked text, with no path resolved yet. */
 
@@ -49,14 +49,15 @@ typedef enum restriction {
 } restriction;
 
 /*
- * A path that wins over the roots. No part of it is a link, except that a guard may be on a link
- * itself; what the link leads to then has a guard of its own. The folders between it and its root
+ * A path that wins over the roots. No part of it is a link, except that it may be a link
+ * itself; what the link leads to is then restricted too. The folders between it and its root
  * must not be renamed. If it is missing, as its parents may be too, it must not be created.
  */
 typedef struct restricted_path {
     const char *path;
     const char *rule;
     const char *origin;
+    const char *pattern; /* the one that matched it, or NULL */
     restriction kind;
     file_kind found;
     bool is_file;          /* if it is missing, its placeholder has to be an empty file */
@@ -77,6 +78,9 @@ typedef struct run_plan {
     restricted_list redundant; /* the rest, which only explanations need */
     text_list missing_hidden;  /* hidden paths outside the roots that do not exist yet */
 
+    git_search git;
+
+    const char *home;  /* the user's, or NULL */
     const char *state; /* Cordon's own folder, which may not exist yet */
     const char *tools; /* in `state`; see tools.h */
     const char *cache; /* in `state`, writable, kept between runs; NULL in a read-only run */
@@ -96,39 +100,52 @@ typedef struct run_plan {
 cordon_status cordon_plan_make(run_plan *plan, const cordon_policy *policy, cordon_error *error);
 void cordon_plan_free(run_plan *plan);
 
+/* The canonical state folder of a policy, or with NULL the default one. */
+cordon_status cordon_plan_state(arena *memory, const cordon_policy *policy, const char **state,
+                                cordon_error *error);
+
+/* roots.c */
+
+enum { PROTECTED_NAME_COUNT = 3 };
+extern const char *const cordon_protected_names[PROTECTED_NAME_COUNT];
+
+cordon_status cordon_add_roots(run_plan *plan, const cordon_policy *policy, cordon_error *error);
 /* The innermost root that holds `path`, or NULL. */
 const plan_root *cordon_plan_root_of(const run_plan *plan, const char *path);
-
 /* A root that is or lies within `folder`, or NULL. */
 const plan_root *cordon_plan_root_within(const run_plan *plan, const char *folder);
-
 /* The user's canonical home folder, or NULL. */
 const char *cordon_true_home(arena *memory);
 /* Why a canonical folder can never be a root, or NULL if it can. */
 const char *cordon_root_objection(arena *memory, const char *path, const char *home);
 
-/* The canonical state folder of a policy, or with NULL the default one. */
-cordon_status cordon_plan_state(arena *memory, const cordon_policy *policy, const char **state,
-                                cordon_error *error);
+/* restricted_paths.c. `like` gives the rule, the origin and the kind. */
 
-/* Collecting a plan's guards. */
+/* Protects each link on the way to a path, or a command could point it somewhere else. */
+void cordon_restrict_links(run_plan *plan, const resolved_path *target, restricted_path like);
+/* Restricts a path, and protects the links that lead to it. */
+void cordon_restrict(run_plan *plan, const resolved_path *target, restricted_path like);
+/* Puts them in order, sets the redundant ones aside, and refuses a root inside one. */
+cordon_status cordon_finish_restrictions(run_plan *plan, cordon_error *error);
 
-/* Guards each link on the way to a path, or a command could point it somewhere else. */
-void cordon_guard_links(run_plan *plan, const resolved_path *target, restricted_path like);
-/* Guards a path and the links that lead to it. `like` gives the rule, origin and kind. */
-void cordon_guard(run_plan *plan, const resolved_path *target, restricted_path like);
+/* asked_paths.c and patterns.c: the values of --protect and --hide. */
 
-/* git.c: a root's `.git`, what it points to, and the same for each submodule. */
-cordon_status cordon_guard_repository(run_plan *plan, const plan_root *root, cordon_error *error);
-/* Guards the entry `name` of a canonical folder, and returns where it leads. */
-resolved_path cordon_guard_name(run_plan *plan, const char *folder, const char *name,
-                                restricted_path like);
+cordon_status cordon_restrict_asked(run_plan *plan, const value_list *values, restriction kind,
+                                    cordon_error *error);
+/* Restricts what `pattern` matches below the canonical `folder`, if any, and adds to `*count`. */
+cordon_status cordon_restrict_matches(run_plan *plan, const char *folder, const char *pattern,
+                                      restricted_path like, size_t *count, cordon_error *error);
 
-/* Puts the guards in order, sets the idle ones aside, and refuses a root inside one. */
-cordon_status cordon_guards_settle(run_plan *plan, cordon_error *error);
+/* repositories.c */
 
-/* Telling what a plan means. */
+cordon_status cordon_protect_repositories(run_plan *plan, cordon_error *error);
+/* Call these around the command. The second is due even if the first, or the launch, failed. */
+cordon_status cordon_watch_repositories(run_plan *plan, cordon_error *error);
+cordon_status cordon_check_repositories(run_plan *plan, cordon_error *error);
 
+/* explain.c */
+
+/* Tells the listener the resolved policy. */
 void cordon_describe(run_plan *plan, const cordon_policy *policy);
 
 #endif

@@ -1,18 +1,18 @@
+/* Collecting the paths that win over the roots. */
 #include "policy/policy.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/base.h"
-
-static void add(run_plan *plan, const char *path, file_kind found, restricted_path guard)
+static void add(run_plan *plan, const char *path, file_kind found, restricted_path like)
 {
-    guard.path = path;
-    guard.found = found;
-    guard.origin = cordon_format(&plan->memory, "%s", guard.origin); /* the policy may go first */
-    LIST_PUSH(&plan->memory, plan->restricted, guard);
+    like.path = path;
+    like.found = found;
+    like.origin = cordon_format(&plan->memory, "%s", like.origin); /* the policy may go first */
+    LIST_PUSH(&plan->memory, plan->restricted, like);
 }
 
-void cordon_guard_links(run_plan *plan, const resolved_path *target, restricted_path like)
+void cordon_restrict_links(run_plan *plan, const resolved_path *target, restricted_path like)
 {
     if (like.kind == HIDE_THIS_RUN)
         like.kind = PROTECT_THIS_RUN;
@@ -20,95 +20,94 @@ void cordon_guard_links(run_plan *plan, const resolved_path *target, restricted_
         add(plan, target->links.items[i], FILE_IS_LINK, like);
 }
 
-void cordon_guard(run_plan *plan, const resolved_path *target, restricted_path like)
+void cordon_restrict(run_plan *plan, const resolved_path *target, restricted_path like)
 {
-    cordon_guard_links(plan, target, like);
-    if (!target->obstacle || target->kind == FILE_IS_UNKNOWN) {
+    const char *obstacle = target->obstacle;
+    const plan_root *root = obstacle ? cordon_plan_root_of(plan, obstacle) : NULL;
+
+    cordon_restrict_links(plan, target, like);
+    if (obstacle && target->kind != FILE_IS_UNKNOWN) {
+        /* While that file stays, nothing can appear below it. */
+        like.kind = like.kind == HIDE_THIS_RUN ? PROTECT_THIS_RUN : like.kind;
+        add(plan, obstacle, FILE_IS_OTHER, like);
+    } else if (root && !cordon_same_name(root->path, obstacle)) {
+        /* One command can close a folder to us, and the next could open it again. */
+        like.rule = cordon_format(&plan->memory, "it cannot be searched, and may hold %s (%s)",
+                                  cordon_path_name(target->path), like.rule);
+        add(plan, obstacle, FILE_IS_FOLDER, like);
+    } else {
         add(plan, target->path, target->kind, like);
-        return;
     }
-    /* While that file stays, nothing can appear below it. */
-    if (like.kind == HIDE_THIS_RUN)
-        like.kind = PROTECT_THIS_RUN;
-    add(plan, target->obstacle, FILE_IS_OTHER, like);
 }
 
-resolved_path cordon_guard_name(run_plan *plan, const char *folder, const char *name,
-                                restricted_path like)
-{
-    const char *path = cordon_path_join(&plan->memory, folder, name);
-    resolved_path target = {path, cordon_file_kind(path), NULL, {0}};
-
-    if (target.kind == FILE_IS_LINK)
-        target = cordon_resolve(&plan->memory, path, folder);
-    cordon_guard(plan, &target, like);
-    return target;
-}
-
-static int compare_guards(const void *left, const void *right)
+static int compare_paths(const void *left, const void *right)
 {
     const restricted_path *first = left, *second = right;
     int order = cordon_path_order(first->path, second->path);
 
-    return order ? order : (int)second->kind - (int)first->kind;
+    if (order || first->kind != second->kind)
+        return order ? order : (int)second->kind - (int)first->kind;
+    return strcmp(first->rule, second->rule); /* so that explanations do not depend on qsort */
 }
 
-static cordon_status check_guard(const run_plan *plan, const restricted_path *guard,
-                                 cordon_error *error)
+static cordon_status check(const run_plan *plan, const restricted_path *entry, cordon_error *error)
 {
-    const char *what = guard->kind == HIDE_THIS_RUN ? "hidden" : "protected";
-    const plan_root *inside = cordon_plan_root_within(plan, guard->path);
+    const char *what = entry->kind == HIDE_THIS_RUN ? "hidden" : "protected";
+    const plan_root *inside = cordon_plan_root_within(plan, entry->path);
 
     if (inside)
         return cordon_fail(error, CORDON_REFUSED,
                            "%s cannot be a root: it is inside the %s path %s (%s); choose a folder "
                            "outside it, or use --read-only",
-                           inside->path, what, guard->path, guard->rule);
-    if (guard->found == FILE_IS_UNKNOWN && (guard->root || guard->kind == HIDE_THIS_RUN))
+                           inside->path, what, entry->path, entry->rule);
+    if (entry->found == FILE_IS_UNKNOWN && (entry->root || entry->kind == HIDE_THIS_RUN))
         return cordon_fail(error, CORDON_REFUSED,
                            "%s cannot be %s (%s): it is not on a local disk, is no valid name, or "
                            "lies in a folder that you cannot search",
-                           guard->path, what, guard->origin);
-    if (guard->kind != HIDE_THIS_RUN)
+                           entry->path, what, entry->origin);
+    if (entry->kind != HIDE_THIS_RUN)
         return CORDON_OK;
-    if (cordon_path_within(plan->workspace, guard->path) ||
-        cordon_path_within(plan->tools, guard->path))
+    if (cordon_path_within(plan->workspace, entry->path) ||
+        cordon_path_within(plan->tools, entry->path))
         return cordon_fail(error, CORDON_REFUSED,
                            "%s cannot be hidden (%s): it holds the workspace or Cordon's state; "
                            "hide the paths within it instead",
-                           guard->path, guard->origin);
+                           entry->path, entry->origin);
     return CORDON_OK;
 }
 
-cordon_status cordon_guards_settle(run_plan *plan, cordon_error *error)
+cordon_status cordon_finish_restrictions(run_plan *plan, cordon_error *error)
 {
     restricted_list all = plan->restricted;
-    const char *covered[HIDE_THIS_RUN + 1] = {NULL}; /* the latest guard of at least each kind */
+    const char *covered[HIDE_THIS_RUN + 1] = {NULL}; /* the latest path of at least each kind */
 
     TRY(cordon_check_memory(&plan->memory, error));
     plan->restricted = (restricted_list){0};
     if (all.count)
-        qsort(all.items, all.count, sizeof(*all.items), compare_guards);
-    for (restricted_path *guard = all.items; guard < all.items + all.count; guard++) {
-        guard->root = cordon_plan_root_of(plan, guard->path);
-        if (covered[guard->kind] && cordon_path_within(guard->path, covered[guard->kind])) {
-            if (!cordon_same_name(guard->path, guard[-1].path))
-                LIST_PUSH(&plan->memory, plan->redundant, *guard);
+        qsort(all.items, all.count, sizeof(*all.items), compare_paths);
+    for (restricted_path *entry = all.items; entry < all.items + all.count; entry++) {
+        entry->root = cordon_plan_root_of(plan, entry->path);
+        /* The state folder is made before the command starts. */
+        if (entry->found == FILE_IS_MISSING && cordon_path_within(plan->state, entry->path))
+            entry->found = FILE_IS_FOLDER;
+        if (covered[entry->kind] && cordon_path_within(entry->path, covered[entry->kind])) {
+            if (!cordon_same_name(entry->path, entry[-1].path))
+                LIST_PUSH(&plan->memory, plan->redundant, *entry);
             continue;
         }
-        TRY(check_guard(plan, guard, error));
-        if (!guard->root && (guard->kind != HIDE_THIS_RUN || guard->found == FILE_IS_MISSING)) {
-            LIST_PUSH(&plan->memory, plan->redundant, *guard);
-            if (guard->kind == HIDE_THIS_RUN)
-                LIST_PUSH(&plan->memory, plan->missing_hidden, guard->path);
+        TRY(check(plan, entry, error));
+        if (!entry->root && (entry->kind != HIDE_THIS_RUN || entry->found == FILE_IS_MISSING)) {
+            LIST_PUSH(&plan->memory, plan->redundant, *entry);
+            if (entry->kind == HIDE_THIS_RUN)
+                LIST_PUSH(&plan->memory, plan->missing_hidden, entry->path);
             continue;
         }
-        LIST_PUSH(&plan->memory, plan->restricted, *guard);
-        /* Nothing can appear within a missing path, so its guard is as good as any. */
-        int strength = guard->found == FILE_IS_MISSING ? HIDE_THIS_RUN : (int)guard->kind;
+        LIST_PUSH(&plan->memory, plan->restricted, *entry);
+        /* Nothing can appear within a missing path, so any restriction on it will do. */
+        int strength = entry->found == FILE_IS_MISSING ? HIDE_THIS_RUN : (int)entry->kind;
         for (int kind = 0; kind <= strength; kind++) {
-            if (!covered[kind] || !cordon_path_within(guard->path, covered[kind]))
-                covered[kind] = guard->path;
+            if (!covered[kind] || !cordon_path_within(entry->path, covered[kind]))
+                covered[kind] = entry->path;
         }
     }
     return cordon_check_memory(&plan->memory, error);

@@ -36,7 +36,12 @@ def long_form(path: Path) -> Path:
 
 def remove(folder: Path) -> bool:
     """Removes as much as it can, whatever modes and attributes the cases left. True if all."""
-    shutil.rmtree(long_form(folder), ignore_errors=True)
+    try:
+        shutil.rmtree(long_form(folder), ignore_errors=True)
+    except RecursionError:  # A sandbox has left folders nested too deep for Python.
+        words = ["cmd", "/c", "rmdir", "/s", "/q"] if ON_WINDOWS else ["rm", "-rf"]
+        subprocess.run([*words, long_form(folder)], capture_output=True, check=False)
+        return not folder.exists()
     for parent, folders, files in os.walk(long_form(folder)):
         for path in (Path(parent, name) for name in folders + files):
             with contextlib.suppress(OSError):

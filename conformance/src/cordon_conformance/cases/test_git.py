@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -10,16 +11,10 @@ from ..marks import linux_only, requirement, table
 from ..system import ON_WINDOWS
 from ..trials import Attempt, Stage, Trial, on_disk
 from .operations import grid, named, within
+from .repositories import add_gitlinks, repository
 
 FEW = named("create", "write", "delete")
 STORE = "store/repository"
-
-
-def repository(tree, folder):
-    tree.write(folder / "HEAD", "ref: refs/heads/main\n")
-    for name in ("objects", "refs"):
-        (folder / name).mkdir(exist_ok=True)
-    return folder
 
 
 def pointing(text, root="workspace"):
@@ -70,6 +65,8 @@ def submodule(tree, path, within_folder="."):
     name = tree.name(top).name
     repository(tree, tree.workspace / ".git")
     store = repository(tree, tree.workspace / ".git" / "modules" / name)
+    own = top / ".git"
+    add_gitlinks(own if own.is_dir() else Path(own.read_text()[len("gitdir: ") : -1]), [path])
     with (top / ".gitmodules").open("a", encoding="utf-8") as modules:
         modules.write(f'[submodule "{name}"]\n\tpath = "{path}"\n\turl = ../{name}\n')
     return tree.write(top / path / ".git", f"gitdir: {store.as_posix()}\n")
@@ -130,6 +127,7 @@ def test_submodule(trial, judge):
 
 def gitmodules(tree, path):
     tree.write(tree.workspace / ".gitmodules", f'[submodule "a"]\n\tpath = {path}\n')
+    add_gitlinks(repository(tree, tree.workspace / ".git"), [path])
 
 
 LURES = {

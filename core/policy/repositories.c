@@ -1,0 +1,73 @@
+/* A plan's repositories: what to protect before a run, and what to check after it. */
+#include "policy/policy.h"
+
+static bool in_roots(const void *plan, const char *path)
+{
+    return cordon_plan_root_of(plan, path) != NULL;
+}
+
+cordon_status cordon_protect_repositories(run_plan *plan, cordon_error *error)
+{
+    git_search *git = &plan->git;
+
+    *git = (git_search){.memory = &plan->memory,
+                        .in_roots = in_roots,
+                        .context = plan,
+                        .home = plan->home,
+                        .store = cordon_path_join(&plan->memory, plan->state, "git")};
+    for (size_t i = 0; i < plan->roots.count; i++)
+        LIST_PUSH(&plan->memory, git->roots, plan->roots.items[i].path);
+    TRY(cordon_git_search(git, error));
+
+    for (size_t i = 0; i < git->paths.count; i++) {
+        const git_path *found = &git->paths.items[i];
+
+        cordon_restrict(plan, &found->place,
+                        (restricted_path){.rule = found->rule,
+                                          .origin = found->origin,
+                                          .kind = PROTECT_ALWAYS,
+                                          .is_file = found->is_file});
+        if (found->is_stand_in)
+            cordon_notify(&plan->listener,
+                          (cordon_fact){.topic = CORDON_FACT_WARNING,
+                                        .subject = found->place.path,
+                                        .reason = cordon_format(&plan->memory,
+                                                                "all of it is protected, since %s",
+                                                                found->rule),
+                                        .remedy = "repair or remove its .git outside the sandbox"});
+    }
+    return CORDON_OK;
+}
+
+cordon_status cordon_watch_repositories(run_plan *plan, cordon_error *error)
+{
+    git_search *git = &plan->git;
+
+    /* Without its summary, an index is only read again. */
+    for (size_t i = 0; i < git->summaries.count && cordon_make_folders(git->store); i++) {
+        const index_summary *summary = &git->summaries.items[i];
+
+        (void)cordon_replace_file(summary->path, summary->bytes, summary->size, 0);
+    }
+    for (size_t i = 0; i < git->exposed.count; i++)
+        TRY(cordon_git_watch_root(&git->exposed.items[i], git->store, &plan->listener, error));
+    return CORDON_OK;
+}
+
+cordon_status cordon_check_repositories(run_plan *plan, cordon_error *error)
+{
+    git_search *git = &plan->git;
+    cordon_status status = CORDON_OK;
+
+    /* One root that fails must not spare the others their check. */
+    while (git->exposed.count) {
+        cordon_error failure;
+
+        if (cordon_git_check_root(&git->exposed.items[--git->exposed.count], git->store,
+                                  &plan->listener, &failure) != CORDON_OK) {
+            *error = failure;
+            status = failure.status;
+        }
+    }
+    return status;
+}
