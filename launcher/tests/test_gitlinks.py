@@ -1,4 +1,4 @@
-"""Cordon finds the same submodules as git, in every form of index, and survives any damage to one."""
+"""Cordon finds the same submodules as git in every form of index, and survives a damaged one."""
 
 import random
 import subprocess
