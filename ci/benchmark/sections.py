@@ -16,6 +16,7 @@ import launch
 import load
 import marks
 import network
+import repositories
 import walks
 from figures import Figure, faults, ms, number
 from harness import ON_WINDOWS, Bench
@@ -78,10 +79,15 @@ Section = Callable[[Bench], Iterator[Figure]]
 BOTH: dict[str, Section] = {
     "launch": launch.measure,
     "commands": commands.measure,
+    "repositories": repositories.measure,
     "network": _network,
 }
 WINDOWS: dict[str, Section] = {"walks": walks.measure, "marks": _marks}
 LINUX: dict[str, Section] = {"load": load.measure, "suite": _suite}
 HERE = BOTH | (WINDOWS if ON_WINDOWS else LINUX)
 ONLY_BY_NAME = ("suite",)
-LARGE_TREES = {"launch": launch.make_trees, "walks": walks.make_trees}
+LARGE_TREES = {
+    "repositories": repositories.make_trees,
+    "launch": launch.make_trees,
+    "walks": walks.make_trees,
+}

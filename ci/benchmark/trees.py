@@ -2,12 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import hashlib
+import struct
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 FILES_PER_FOLDER = 10
 SUFFIXES = (".js", ".ts", ".json", ".py", ".md")
+REGULAR, GITLINK = 0o100644, 0o160000
+EMPTY_BLOB = hashlib.sha1(b"blob 0\0", usedforsecurity=False).digest()
+
+
+def make_repository(top: Path) -> Path:
+    """Returns its git folder."""
+    for name in ("objects", "refs"):
+        (top / ".git" / name).mkdir(parents=True, exist_ok=True)
+    (top / ".git" / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+    return top / ".git"
+
+
+def write_index(git: Path, paths: Iterable[str], mode: int) -> None:
+    names = sorted(path.encode() for path in paths)
+    parts = [b"DIRC", struct.pack(">II", 2, len(names))]
+    for name in names:
+        fields = struct.pack(">24xI12x20sH", mode, EMPTY_BLOB, min(len(name), 0xFFF)) + name
+        parts.append(fields + bytes(8 - len(fields) % 8))
+    data = b"".join(parts)
+    (git / "index").write_bytes(data + hashlib.sha1(data, usedforsecurity=False).digest())
 
 
 def checkout_paths(count: int) -> Iterator[str]:
@@ -51,7 +73,13 @@ class Trees:
         return top
 
     def checkout(self, name: str, count: int) -> Path:
-        return self._make(name, checkout_paths(self.size(count)))
+        """A repository that tracks all of its files."""
+        paths = list(checkout_paths(self.size(count)))
+        top = self._make(name, iter(paths))
+        if not (top / ".git" / "index").exists():
+            tracked = (path for path in paths if not path.startswith(".git/"))
+            write_index(make_repository(top), tracked, REGULAR)
+        return top
 
     def litter(self, name: str, count: int) -> Path:
         return self._make(name, litter_paths(self.size(count)))
