@@ -6,6 +6,9 @@
 
 #include "helper/helper.h"
 #include "base/base.h"
+#ifndef _WIN32
+#include "linux/init/init.h"
+#endif
 
 enum { SSH_FAILURE = 255 };
 
@@ -15,6 +18,10 @@ static int dispatch(arena *memory, int count, char **arguments)
     const char *name = cordon_path_name(program ? program : "ssh");
     const char *job = count > 1 ? arguments[1] : "";
 
+#ifndef _WIN32
+    if (count == 2 && strcmp(arguments[0], "cordon-init") == 0)
+        return cordon_init_from_file((int)strtol(job, NULL, 10));
+#endif
     if (program && strncmp(name, "cordon-helper", strlen("cordon-helper")) == 0) {
         if (strcmp(job, "attempt") == 0 && count == 3)
             return helper_attempt(memory, (unsigned)strtoul(arguments[2], NULL, 10));

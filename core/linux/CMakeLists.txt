@@ -1,8 +1,13 @@
 target_sources(cordon_system PRIVATE os/files.c os/system.c)
-target_sources(cordon_core PRIVATE
-  host/diagnose.c host/journal.c host/spawn.c host/terminal.c
-  init/channel.c init/devices.c init/identity.c init/init.c init/landlock.c init/placeholder.c init/renames.c init/streams.c init/view.c
-  child/command.c child/filter.c child/program.c)
+target_sources(cordon_core PRIVATE host/explain.c host/journal.c host/launch.c host/namespaces.c
+  host/placeholder.c host/spawn.c host/state.c host/terminal.c)
+
+# The helper program can start init too, so it shares all that runs inside the sandbox.
+target_sources(cordon_system PRIVATE
+  common/capabilities.c common/channel.c common/launch_file.c common/placeholder.c
+  init/devices.c init/init.c init/landlock.c init/mirror.c init/mounts.c init/placeholder.c
+  init/renames.c init/start.c init/streams.c init/system_calls.c
+  child/child.c child/program.c)
 
 find_path(SECCOMP_INCLUDE_DIR seccomp.h REQUIRED)
 find_library(SECCOMP_LIBRARY seccomp REQUIRED)
@@ -17,5 +22,5 @@ add_custom_command(OUTPUT filter_programs.inc
   COMMAND cordon_filter_generator filter_programs.inc
   DEPENDS cordon_filter_generator)
 add_custom_target(cordon_filter_programs DEPENDS filter_programs.inc)
-add_dependencies(cordon_generated cordon_filter_programs)
-target_include_directories(cordon_core PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+add_dependencies(cordon_system cordon_filter_programs)
+target_include_directories(cordon_system PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

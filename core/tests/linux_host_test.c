@@ -4,6 +4,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -211,14 +214,74 @@ START_TEST(freeing_ends_the_tree)
 }
 END_TEST
 
+START_TEST(the_process_id_is_the_commands)
+{
+    char name[32] = "";
+
+    make_policy();
+
+    session running = start("echo; read line; exit 7");
+    ck_assert_int_eq(next_byte(running), '\n');
+    const char *path =
+        cordon_format(&test_memory, "/proc/%d/comm", (int)cordon_process_id(running.process));
+    int file = open(path, O_RDONLY);
+    ck_assert_int_gt(read(file, name, sizeof(name) - 1), 0);
+    close(file);
+    ck_assert_str_eq(name, "sh\n");
+    ck_assert_uint_eq(finish(running), 7);
+    cordon_policy_free(policy);
+}
+END_TEST
+
+static long page_faults(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt;
+}
+
+/* A fork would make each page fault again at the next write. */
+START_TEST(a_large_host_is_not_copied)
+{
+    enum { SIZE = 64 << 20, PAGE = 4096 };
+    char *memory = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t descriptors = entries_in("/proc/self/fd");
+    cordon_error error;
+
+    (void)madvise(memory, SIZE, MADV_NOHUGEPAGE);
+    memset(memory, 1, SIZE);
+    make_policy();
+    ck_assert_int_eq(cordon_policy_set(policy, CORDON_HIDE, scratch("missing"), &error), CORDON_OK);
+
+    session running = start("echo $CHOSEN; cat; touch .git/x 2>&- || exit 7");
+    long before = page_faults();
+    memset(memory, 2, SIZE);
+    ck_assert_int_lt(page_faults() - before, SIZE / PAGE / 4);
+    ck_assert_int_eq(next_byte(running), 'c');
+    ck_assert_uint_eq(finish(running), 7);
+
+    (void)signal(SIGCHLD, SIG_IGN);
+    running = start("sleep 100");
+    cordon_kill(running.process, SIGTERM);
+    ck_assert_uint_eq(finish(running), 128 + SIGTERM);
+    ck_assert_uint_eq(entries_in("/proc/self/fd"), descriptors);
+    ck_assert_uint_eq(entries_in(scratch("work")), 0);
+    ck_assert(waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD);
+    munmap(memory, SIZE);
+    cordon_policy_free(policy);
+}
+END_TEST
+
 Suite *linux_host_suite(void)
 {
-    return scratch_suite("linux_host",
-                         (const TTest *[]){threads_share_a_policy_and_leave_nothing,
-                                           a_run_outlives_the_thread_that_started_it,
-                                           the_hosts_signal_settings_do_not_matter,
-                                           a_host_that_reaps_every_child_sees_none_of_ours,
-                                           closing_a_stream_is_seen_before_the_command_ends,
-                                           the_proxy_answers_before_anyone_waits,
-                                           signals_and_kills_arrive, freeing_ends_the_tree, NULL});
+    return scratch_suite(
+        "linux_host",
+        (const TTest *[]){
+            threads_share_a_policy_and_leave_nothing, a_run_outlives_the_thread_that_started_it,
+            the_hosts_signal_settings_do_not_matter,
+            a_host_that_reaps_every_child_sees_none_of_ours,
+            closing_a_stream_is_seen_before_the_command_ends, the_proxy_answers_before_anyone_waits,
+            signals_and_kills_arrive, freeing_ends_the_tree, the_process_id_is_the_commands,
+            a_large_host_is_not_copied, NULL});
 }

@@ -1,11 +1,5 @@
-/* In the command's process: finds the program and becomes it. */
-#include <limits.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "linux/descriptor.h"
-#include "linux/launch.h"
+/* Finds the program and becomes it. */
+#include "linux/child/child.h"
 
 /* The host's handlers must not run here. What it ignores stays ignored, as across any exec. */
 static void reset_signals(void)
@@ -25,27 +19,31 @@ static void reset_signals(void)
 }
 
 /* Returns why the file did not start, or 0 if there is no such file. */
-static int try_program(const launch *start, const char *path, bool searching)
+static int try_program(launch *start, const char *path, bool searching)
 {
-    char *const *environment = (char *const *)start->environment;
+    char *const *environment = (char *const *)start->environment.items;
+    const char **arguments = start->arguments.items;
     struct stat found;
 
     if (stat(path, &found) != 0)
         return searching || errno == ENOENT || errno == ENOTDIR ? 0 : errno;
     if (S_ISDIR(found.st_mode))
         return searching ? 0 : EISDIR;
-    execve(path, (char *const *)start->arguments, environment);
+    execve(path, (char *const *)arguments + 1, environment);
     if (errno == ENOEXEC) {
-        start->script_arguments[1] = path;
-        execve("/bin/sh", (char *const *)start->script_arguments, environment);
+        const char *name = arguments[1];
+
+        arguments[1] = path;
+        execve("/bin/sh", (char *const *)arguments, environment);
+        arguments[1] = name;
     }
     return errno;
 }
 
 /* execvp would search the host's PATH, and report a folder that it cannot enter as a find. */
-static int search(const launch *start)
+static int search(launch *start)
 {
-    const char *name = start->arguments[0], *folder = start->search_path;
+    const char *name = start->arguments.items[1], *folder = start->search_path;
     char path[PATH_MAX];
     int first_failure = 0;
 
@@ -65,10 +63,11 @@ static int search(const launch *start)
     }
 }
 
-void cordon_program_exec(const launch *start)
+void cordon_program_exec(launch *start)
 {
     reset_signals();
 
     int failure = search(start);
-    cordon_channel_send(SLOT_CHANNEL, failure ? MESSAGE_CANNOT_RUN : MESSAGE_NOT_FOUND, failure);
+    cordon_channel_send(SLOT_CHANNEL, failure ? MESSAGE_CANNOT_RUN : MESSAGE_NOT_FOUND, failure,
+                        -1);
 }

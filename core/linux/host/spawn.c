@@ -1,188 +1,235 @@
-/* In the host: prepares a launch, clones init, and hears from it until the run ends. */
-#include <inttypes.h>
+/* Starts init, and follows its messages until the run ends. */
 #include <poll.h>
-#include <sched.h>
-#include <signal.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "backend.h"
-#include "state/state.h"
-#include "linux/descriptor.h"
-#include "env/env.h"
-#include "base/base.h"
-#include "linux/placeholder.h"
+#include "linux/host/host.h"
+#include "linux/init/init.h"
 #include "proxy/proxy.h"
-#include "linux/terminal.h"
+#include "state/state.h"
 
 enum {
-    /* Above the ports that the kernel hands out, and far from those that test servers choose. */
-    FIRST_PROXY_PORT = 61000,
-    PROXY_PORTS = 4000,
-    FOREGROUND_CHECK_MS = 100
+    FOREGROUND_CHECK_MS = 100,
+    BY_PIDFD = 3 /* P_PIDFD, which glibc names from 2.36 on */
 };
 
 struct backend_run {
     run_plan *plan;
-    pid_t init; /* 0 once it has been reaped */
-    pid_t id;
+    pid_t init, command;
+    int process; /* a pidfd of the host's child, which is init or the helper; -1 once reaped */
     int channel;
+    int listener; /* until the proxy serves it */
     proxy *proxy;
-    cordon_error proxy_error;
+    bool has_started, has_ended;
+    message last;
     journal placeholders;
     terminal terminal;
 };
 
-static cordon_status prepare_command(launch *start, run_plan *plan, const cordon_command *command,
-                                     cordon_error *error)
+/* Takes in one message, waiting for it if need be. */
+static void receive(backend_run *run)
 {
-    arena *memory = &plan->memory;
-    size_t count = 0;
-    uint64_t tag;
+    message *received = &run->last;
 
-    if (!cordon_random(&tag, sizeof(tag)))
-        return cordon_fail_os(error, "name", "the temp folder");
-    start->temp = cordon_format(memory, "/dev/shm/cordon-%08" PRIx32, (uint32_t)tag);
-    start->proxy_port = plan->network ? 0 : FIRST_PROXY_PORT + (unsigned)(tag >> 32) % PROXY_PORTS;
-
-    environment variables =
-        cordon_environment_make(plan, command->environment, start->temp, start->proxy_port);
-    const char *search_path = cordon_environment_get(&variables, "PATH");
-    start->search_path = search_path ? search_path : "/usr/local/bin:/usr/bin:/bin";
-    start->environment = variables.entries.items;
-
-    while (command->arguments[count])
-        count++;
-    start->script_arguments = cordon_alloc(memory, (count + 2) * sizeof(char *));
-    TRY(cordon_check_memory(memory, error));
-    memcpy(start->script_arguments + 1, command->arguments, count * sizeof(char *));
-    start->script_arguments[0] = "sh";
-    return CORDON_OK;
+    /* If init was killed, the kernel has killed all the rest. */
+    if (!cordon_channel_receive(run->channel, received))
+        *received = (message){.kind = MESSAGE_EXITED, .value = STATUS_KILLED};
+    switch (received->kind) {
+    case MESSAGE_CLONED:
+        run->init = received->value;
+        break;
+    case MESSAGE_FORKED:
+        run->command = received->sender;
+        break;
+    case MESSAGE_STARTED:
+        run->has_started = true;
+        run->listener = received->descriptor;
+        break;
+    case MESSAGE_TERMINAL_SIGNAL:
+    case MESSAGE_STOPPED:
+        cordon_terminal_handle(&run->terminal, received);
+        break;
+    default:
+        run->has_ended = true;
+    }
 }
 
-static cordon_status prepare(backend_run *run, launch *start, const cordon_command *command,
-                             cordon_error *error)
+/* For poll: the time until `deadline`, where 0 is never. */
+static int milliseconds_until(int64_t deadline)
 {
-    run_plan *plan = run->plan;
+    int64_t left = deadline - cordon_clock();
 
-    /* First, while a stream that the host has closed is not yet the number of something else. */
+    return !deadline ? -1 : (int)(left < 0 ? 0 : left > INT_MAX ? INT_MAX : left);
+}
+
+/* The error, if any, of a run that has ended. */
+static cordon_status failure_of(backend_run *run, const char *name, cordon_error *error)
+{
+    const message *last = &run->last;
+    const char *step = last->step;
+
+    switch (last->kind) {
+    case MESSAGE_FAILED:
+        if (run->has_started)
+            step = cordon_format(&run->plan->memory, "let the command go on: cannot %s", step);
+        return cordon_fail_code(error, (unsigned long)last->value, step, last->object);
+    case MESSAGE_REFUSED:
+        return cordon_fail_namespaces(error, last->value);
+    case MESSAGE_NOT_FOUND:
+        return cordon_fail(error, CORDON_NOT_FOUND, "%s: command not found", name);
+    case MESSAGE_CANNOT_RUN:
+        cordon_fail_code(error, (unsigned long)last->value,
+                         last->value == ENOENT ? "find the interpreter of" : "run", name);
+        return error->status = CORDON_CANNOT_RUN;
+    default:
+        if (run->has_started || last->kind == MESSAGE_TIMED_OUT)
+            return CORDON_OK;
+        return cordon_fail(error, CORDON_FAILED, "the sandbox ended while it was being set up");
+    }
+}
+
+static cordon_status open_streams(backend_run *run, launch *start, const cordon_command *command,
+                                  cordon_error *error)
+{
     for (int slot = 0; slot < SLOT_CHANNEL; slot++) {
         int stream = command->streams ? (int)command->streams[slot] : slot;
+        int flags = fcntl(stream, F_GETFD);
 
-        start->slots[slot] = fcntl(stream, F_GETFD) < 0 ? -1 : stream;
-        if (start->slots[slot] < 0 && command->streams)
+        if (flags < 0 && command->streams)
             return cordon_fail(error, CORDON_INVALID, "stream %d is no open descriptor", slot);
+        /* Where the host has closed a stream, a file of Cordon's own may have taken its number. */
+        start->slots[slot] = flags < 0 || (!command->streams && flags & FD_CLOEXEC) ? -1 : stream;
     }
     start->takes_terminal = cordon_terminal_open(&run->terminal, start->slots);
     start->slots[SLOT_TERMINAL] = run->terminal.device;
-
-    TRY(prepare_command(start, plan, command, error));
-    cordon_view_plan(start, plan);
-    return cordon_check_memory(&plan->memory, error);
+    return CORDON_OK;
 }
 
-static cordon_status clone_init(backend_run *run, launch *start, cordon_error *error)
+static cordon_status start_init(backend_run *run, launch *start, cordon_error *error)
 {
     /* Unlike a parent-death signal, this follows the host and not the thread that spawns. */
     SCOPED int host = (int)syscall(SYS_pidfd_open, getpid(), 0);
-    sigset_t all, before;
     int ends[2];
 
     if (host < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return cordon_fail_os(error, "connect to", "the sandbox");
     SCOPED int far_end = ends[1];
     run->channel = ends[0];
+    if (setsockopt(run->channel, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) != 0)
+        return cordon_fail_os(error, "connect to", "the sandbox");
     start->slots[SLOT_CHANNEL] = far_end;
     start->slots[SLOT_HOST] = host;
+    /* A copy keeps the slot until the journal comes. */
+    start->slots[SLOT_JOURNAL] = host;
 
-    /* With no exit signal, neither the host's SIGCHLD handling nor its own waits can see init. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    long init = syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID, 0, 0, 0, 0);
-    if (init == 0)
-        cordon_init_main(start);
-    int code = errno;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (init < 0)
-        return cordon_fail_namespaces(error, code);
-    run->init = run->id = run->terminal.group = (pid_t)init;
-    /* If init is queued behind the host, the network is the longer job and should start first. */
-    sched_yield();
-    return CORDON_OK;
+    pid_t child = cordon_helper_spawn(start);
+    if (child < 0 && (child = run->init = cordon_init_clone(start)) < 0)
+        return cordon_fail_namespaces(error, errno);
+    /* A host that reaps every child may take the helper, and its id could be used again. */
+    close_descriptor(&host);
+    run->process = (int)syscall(SYS_pidfd_open, child, 0);
+    close_descriptor(&far_end);
+    while (!run->init && !run->has_ended)
+        receive(run);
+    run->terminal.group = run->init;
+    return run->has_ended ? failure_of(run, "", error) : CORDON_OK;
 }
 
-/* Waits for the next step of the set-up, which is to succeed. */
-static cordon_status expect(backend_run *run, const launch *start, int *descriptor,
-                            cordon_error *error)
-{
-    const char *name = start->arguments[0];
-    message news;
-
-    if (!cordon_channel_receive(run->channel, &news, descriptor))
-        return cordon_fail(error, CORDON_FAILED, "the sandbox ended while it was being set up");
-    switch (news.kind) {
-    case MESSAGE_FAILED:
-        return cordon_fail_code(error, (unsigned long)news.value, news.step, news.object);
-    case MESSAGE_REFUSED:
-        return cordon_fail_namespaces(error, news.value);
-    case MESSAGE_NOT_FOUND:
-        return cordon_fail(error, CORDON_NOT_FOUND, "%s: command not found", name);
-    case MESSAGE_CANNOT_RUN:
-        cordon_fail_code(error, (unsigned long)news.value,
-                         news.value == ENOENT ? "find the interpreter of" : "run", name);
-        return error->status = CORDON_CANNOT_RUN;
-    default:
-        return CORDON_OK;
-    }
-}
-
-/* The host does its share while the network is made. */
-static cordon_status start_run(backend_run *run, const cordon_command *command, cordon_error *error)
+/* What init waits for. The child makes the network meanwhile. */
+static cordon_status prepare_for_init(backend_run *run, const launch *start, cordon_error *error)
 {
     run_plan *plan = run->plan;
-    launch start = {.plan = plan,
-                    .arguments = command->arguments,
-                    .landlock = cordon_landlock_version(),
-                    .is_root = geteuid() == 0};
 
-    TRY(prepare(run, &start, command, error));
-    TRY(clone_init(run, &start, error));
-    if (!cordon_identity_map(&plan->memory, run->init)) {
-        /* If init has failed already, its own reason is the true one. */
+    if (!cordon_map_ids(&plan->memory, run->init)) {
         cordon_status status = cordon_fail_namespaces(error, errno);
-        if (poll(&(struct pollfd){.fd = run->channel, .events = POLLIN}, 1, 0) > 0)
-            TRY(expect(run, &start, NULL, error));
-        return status;
+
+        /* If init has failed already, its own reason is the true one. */
+        while (!run->has_ended && poll(&(struct pollfd){run->channel, POLLIN, 0}, 1, 0) > 0)
+            receive(run);
+        return run->has_ended ? failure_of(run, "", error) : status;
     }
     if (plan->cache) {
         TRY(cordon_cache_register(plan, error));
         if (!cordon_make_folders(plan->cache))
             return cordon_fail_os(error, "create", plan->cache);
     }
-    TRY(cordon_journal_open(&run->placeholders, plan, error));
-    cordon_channel_send(run->channel, MESSAGE_PROCEED, 0);
+    TRY(cordon_journal_open(&run->placeholders, plan, start, error));
+    if (!cordon_channel_send(run->channel, MESSAGE_PROCEED, 0, run->placeholders.file) &&
+        errno != EPIPE && errno != ECONNRESET)
+        return cordon_fail_os(error, "write to", "the sandbox's init");
+    return CORDON_OK;
+}
 
-    int listening = -1;
-    TRY(expect(run, &start, &listening, error));
-    /* The command has started, so any trouble with the proxy is for the wait to report. */
-    if (listening >= 0)
-        cordon_proxy_start(plan, command->environment, listening, &run->proxy, &run->proxy_error);
-    else if (!plan->network)
-        cordon_fail_code(&run->proxy_error, EMFILE, "receive", "the proxy's socket");
+/* Init's own timer serves from the exec on. Until then init may be stuck in a system call. */
+static void await_exec(backend_run *run)
+{
+    while (!run->has_started && !run->has_ended) {
+        int ready = poll(&(struct pollfd){run->channel, POLLIN, 0}, 1,
+                         milliseconds_until(run->plan->deadline));
+
+        if (ready > 0) {
+            receive(run);
+        } else if (ready == 0) {
+            kill(run->init, SIGKILL);
+            run->last = (message){.kind = MESSAGE_TIMED_OUT, .value = STATUS_KILLED};
+            run->has_ended = true;
+        }
+    }
+}
+
+static cordon_status start_proxy(backend_run *run, const char *const *environment,
+                                 cordon_error *error)
+{
+    int listener = run->listener;
+
+    run->listener = -1;
+    if (listener < 0)
+        return cordon_fail_code(error, EMFILE, "receive", "the proxy's socket");
+    return cordon_proxy_start(run->plan, environment, listener, &run->proxy, error);
+}
+
+static cordon_status start_run(backend_run *run, const cordon_command *command, cordon_error *error)
+{
+    const run_plan *plan = run->plan;
+    launch start = {0};
+
+    TRY(open_streams(run, &start, command, error));
+    TRY(cordon_launch_make(&start, run->plan, command, error));
+    TRY(start_init(run, &start, error));
+    TRY(prepare_for_init(run, &start, error));
+    await_exec(run);
+    if (run->has_ended)
+        return failure_of(run, command->arguments[0], error);
+
+    /* A proxy that only refuses can wait for its first client, which most commands never send. */
+    if (plan->network || (plan->promises_wait && !plan->allowed_hosts.count && run->listener >= 0))
+        return CORDON_OK;
+    /* The command has started, so it is for the wait to report a failure. */
+    if (start_proxy(run, command->environment, error) != CORDON_OK) {
+        run->last = (message){MESSAGE_FAILED, (int)error->os_code, "start", "the proxy", -1, 0};
+        run->has_ended = true;
+        cordon_backend_kill(run, 0);
+    }
     return CORDON_OK;
 }
 
 /* Ends whatever still runs and cleans up. The channel stays, for a cordon_kill that comes late. */
 static void finish(backend_run *run)
 {
+    siginfo_t ending;
+
     if (run->channel >= 0)
         (void)shutdown(run->channel, SHUT_RDWR);
+    /* Init has ended the tree, so this can go on while the kernel tears the namespaces down. */
+    if (run->last.kind == MESSAGE_EXITED && run->last.sender)
+        cordon_journal_close(&run->placeholders, run->plan);
     cordon_proxy_stop(run->proxy);
     run->proxy = NULL;
-    if (run->init)
-        (void)TEMP_FAILURE_RETRY(waitpid(run->init, NULL, __WALL));
-    run->init = 0;
+    close_descriptor(&run->listener);
+    if (run->process >= 0)
+        (void)TEMP_FAILURE_RETRY(
+            syscall(SYS_waitid, BY_PIDFD, run->process, &ending, WEXITED | __WALL, NULL));
+    close_descriptor(&run->process);
     cordon_terminal_close(&run->terminal);
     cordon_journal_close(&run->placeholders, run->plan);
 }
@@ -194,12 +241,16 @@ cordon_status cordon_backend_spawn(run_plan *plan, const cordon_command *command
 
     if (!made)
         return cordon_check_memory(&plan->memory, error);
-    *made =
-        (backend_run){.plan = plan, .channel = -1, .placeholders.lock = -1, .terminal.device = -1};
+    *made = (backend_run){.plan = plan,
+                          .process = -1,
+                          .channel = -1,
+                          .listener = -1,
+                          .placeholders.file = -1,
+                          .terminal.device = -1};
 
     cordon_status status = start_run(made, command, error);
     /* Only now, when it keeps nobody waiting. */
-    cordon_journal_sweep(&made->placeholders, plan);
+    made->placeholders.saw_leftovers = cordon_journals_sweep(plan->state);
     if (status == CORDON_OK)
         *run = made;
     else
@@ -207,70 +258,44 @@ cordon_status cordon_backend_spawn(run_plan *plan, const cordon_command *command
     return status;
 }
 
-/* Init has ended the tree. All this goes on while the kernel tears its namespaces down. */
-static void tidy_early(backend_run *run)
+/* Follows the run until its last message, or until `deadline` unless that is 0. */
+static cordon_status follow(backend_run *run, int64_t deadline, cordon_error *error)
 {
-    cordon_proxy_stop(run->proxy);
-    run->proxy = NULL;
-    cordon_journal_close(&run->placeholders, run->plan);
-}
-
-/* Follows the run until init's last message, which goes to `news`. */
-static cordon_status follow(backend_run *run, int milliseconds, message *news, cordon_error *error)
-{
-    int64_t deadline = cordon_clock() + milliseconds;
-
-    if (run->proxy_error.status != CORDON_OK)
-        return (*error = run->proxy_error).status;
-    while (news->kind != MESSAGE_EXITED && news->kind != MESSAGE_TIMED_OUT &&
-           news->kind != MESSAGE_FAILED) {
-        struct pollfd events[] = {{.fd = run->channel, .events = POLLIN}};
+    while (!run->has_ended) {
+        struct pollfd events[] = {{run->channel, POLLIN, 0}, {run->listener, POLLIN, 0}};
+        int left = milliseconds_until(deadline), timeout = left;
 
         if (cordon_terminal_offer(&run->terminal))
             cordon_backend_kill(run, SIGCONT);
         /* Nothing tells a process that it has come to the foreground. */
-        int patience = run->terminal.is_wanted ? FOREGROUND_CHECK_MS : -1;
-        int left = deadline > cordon_clock() ? (int)(deadline - cordon_clock()) : 0;
-        if (milliseconds >= 0 && (patience < 0 || left < patience))
-            patience = left > 0 ? left : 0;
-        if (poll(events, COUNT_OF(events), patience) < 0 && errno != EINTR)
+        if (run->terminal.is_wanted && (left < 0 || left > FOREGROUND_CHECK_MS))
+            timeout = FOREGROUND_CHECK_MS;
+        if (poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR)
             return cordon_fail_os(error, "wait for", "the sandbox");
-        if (!events[0].revents && !patience)
+        if (events[1].revents)
+            TRY(start_proxy(run, (const char *const[]){NULL}, error));
+        if (events[0].revents)
+            receive(run);
+        else if (left == 0)
             return CORDON_RUNNING;
-        if (!events[0].revents)
-            continue;
-        /* If init was killed, the kernel has killed all the rest. */
-        if (!cordon_channel_receive(run->channel, news, NULL))
-            *news = (message){.kind = MESSAGE_EXITED, .value = STATUS_KILLED};
-        else if (news->kind >= MESSAGE_EXITED)
-            tidy_early(run);
-        if (news->kind == MESSAGE_KEY || news->kind == MESSAGE_STOPPED)
-            cordon_terminal_hear(&run->terminal, news);
     }
-    return CORDON_OK;
+    return failure_of(run, "", error);
 }
 
 cordon_status cordon_backend_wait(backend_run *run, int milliseconds, cordon_outcome *outcome,
                                   cordon_error *error)
 {
-    message news = {0};
-    cordon_status status = follow(run, milliseconds, &news, error);
+    cordon_status status = follow(run, milliseconds < 0 ? 0 : cordon_clock() + milliseconds, error);
 
     if (status == CORDON_RUNNING)
         return status;
     finish(run);
     TRY(status);
-    if (news.kind == MESSAGE_FAILED)
-        return cordon_fail_code(
-            error, (unsigned long)news.value,
-            cordon_format(&run->plan->memory, "let the command go on: cannot %s", news.step),
-            news.object);
 
-    int number = WIFSIGNALED(news.value) ? WTERMSIG(news.value) : 0;
-    *outcome =
-        (cordon_outcome){.status = (uint32_t)(number ? 128 + number : WEXITSTATUS(news.value)),
-                         .signal = number,
-                         .timed_out = news.kind == MESSAGE_TIMED_OUT};
+    int ending = run->last.value, number = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
+    *outcome = (cordon_outcome){.status = (uint32_t)(number ? 128 + number : WEXITSTATUS(ending)),
+                                .signal = number,
+                                .timed_out = run->last.kind == MESSAGE_TIMED_OUT};
     return CORDON_OK;
 }
 
@@ -281,7 +306,7 @@ intptr_t cordon_backend_handle(const backend_run *run)
 
 int64_t cordon_backend_id(const backend_run *run)
 {
-    return run->id;
+    return run->command ? run->command : run->init;
 }
 
 void cordon_backend_kill(backend_run *run, int signal)
@@ -290,7 +315,7 @@ void cordon_backend_kill(backend_run *run, int signal)
 
     /* Shutting the channel cannot fail for want of room, as a message could. */
     if (signal)
-        cordon_channel_send(run->channel, MESSAGE_SIGNAL, signal);
+        cordon_channel_send(run->channel, MESSAGE_SIGNAL, signal, -1);
     else
         (void)shutdown(run->channel, SHUT_WR);
     errno = code;

@@ -1,15 +1,12 @@
-#include "linux/terminal.h"
-
-#include <signal.h>
-
-#include "linux/descriptor.h"
+/* Job control for a command in a process group of its own. */
+#include "linux/host/host.h"
 
 static bool is_foreground(int device)
 {
     return tcgetpgrp(device) == getpgrp();
 }
 
-static void give_to(const terminal *shared, pid_t group)
+static void set_foreground(const terminal *shared, pid_t group)
 {
     sigset_t blocked, before;
 
@@ -29,21 +26,22 @@ bool cordon_terminal_open(terminal *shared, const int *streams)
            is_foreground(streams[STDOUT_FILENO]);
 }
 
-void cordon_terminal_hear(terminal *shared, const message *news)
+void cordon_terminal_handle(terminal *shared, const message *received)
 {
     if (shared->device < 0)
         return;
 
-    bool is_lent = tcgetpgrp(shared->device) == shared->group;
-    if (news->value == SIGTTIN || news->value == SIGTTOU) {
+    bool command_has_it = tcgetpgrp(shared->device) == shared->group;
+    if (received->value == SIGTTIN || received->value == SIGTTOU) {
         shared->is_wanted = true;
-        if (news->kind == MESSAGE_KEY && !is_lent && !is_foreground(shared->device))
-            kill(0, news->value);
-    } else if (news->kind == MESSAGE_KEY) {
-        kill(0, news->value);
-    } else if (is_lent) {
+        if (received->kind == MESSAGE_TERMINAL_SIGNAL && !command_has_it &&
+            !is_foreground(shared->device))
+            kill(0, received->value);
+    } else if (received->kind == MESSAGE_TERMINAL_SIGNAL) {
+        kill(0, received->value);
+    } else if (command_has_it) {
         shared->is_wanted = true;
-        give_to(shared, getpgrp());
+        set_foreground(shared, getpgrp());
         kill(0, SIGTSTP);
     }
 }
@@ -53,7 +51,7 @@ bool cordon_terminal_offer(terminal *shared)
     if (!shared->is_wanted)
         return false;
     if (is_foreground(shared->device))
-        give_to(shared, shared->group);
+        set_foreground(shared, shared->group);
     shared->is_wanted = tcgetpgrp(shared->device) != shared->group;
     return !shared->is_wanted;
 }
@@ -64,6 +62,6 @@ void cordon_terminal_close(terminal *shared)
 
     /* Any group inside may have had it last, and they are all gone. */
     if (holder > 0 && kill(-holder, 0) != 0 && errno == ESRCH)
-        give_to(shared, getpgrp());
+        set_foreground(shared, getpgrp());
     close_descriptor(&shared->device);
 }

@@ -1,18 +1,23 @@
-/* Process 1 of the sandbox: sets it up, passes signals in and news out, and ends the tree. */
+/* Sets the sandbox up, passes signals in and events out, and ends the process tree. */
+#include "linux/init/init.h"
+
+#include <linux/sockios.h>
 #include <poll.h>
-#include <signal.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
-#include "linux/descriptor.h"
-#include "linux/launch.h"
+#include "linux/child/child.h"
 
 typedef struct job {
     pid_t command;
     int status;
-    bool host_stopped_it; /* so the stop is no news, and would be stale once the host read it */
+    bool host_stopped_it; /* so a report of the stop would be stale once the host read it */
 } job;
 
 /* What a terminal would send to a whole job goes to the whole group. */
@@ -39,13 +44,13 @@ static bool take_signal(int signals, job *watched)
         return false;
     /* No process can forge SI_KERNEL. */
     if (received.ssi_signo != SIGCHLD && received.ssi_code == SI_KERNEL)
-        cordon_channel_send(SLOT_CHANNEL, MESSAGE_KEY, (int)received.ssi_signo);
+        cordon_channel_send(SLOT_CHANNEL, MESSAGE_TERMINAL_SIGNAL, (int)received.ssi_signo, -1);
     while (received.ssi_signo == SIGCHLD &&
            (child = waitpid(-1, &watched->status, WNOHANG | WUNTRACED | __WALL)) > 0) {
         if (child == watched->command && !WIFSTOPPED(watched->status))
             return true;
         if (child == watched->command && !watched->host_stopped_it)
-            cordon_channel_send(SLOT_CHANNEL, MESSAGE_STOPPED, WSTOPSIG(watched->status));
+            cordon_channel_send(SLOT_CHANNEL, MESSAGE_STOPPED, WSTOPSIG(watched->status), -1);
     }
     return false;
 }
@@ -61,47 +66,53 @@ enum {
     EVENT_COUNT
 };
 
-static void start_timer(struct pollfd *event, uint64_t milliseconds)
+static struct timespec timespec_of(int64_t milliseconds)
 {
-    struct timespec period = {(time_t)(milliseconds / 1000), (long)(milliseconds % 1000) * 1000000};
-    struct itimerspec every = {period, period};
+    return (struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000};
+}
+
+/* `first` is on cordon_clock(). */
+static void start_timer(struct pollfd *event, int64_t first, int64_t period)
+{
+    struct itimerspec times = {timespec_of(period), timespec_of(first)};
 
     event->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    cordon_must(timerfd_settime(event->fd, 0, &every, NULL), "start", "a timer");
+    cordon_or_exit(timerfd_settime(event->fd, TFD_TIMER_ABSTIME, &times, NULL), "start", "a timer");
 }
 
 static void open_events(const launch *start, struct pollfd *events)
 {
-    static const int heard[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTTIN, SIGTTOU};
-    enum { CHECK_MS = 100, GUARDS_PER_MS = 4 };
+    static const int handled[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTTIN, SIGTTOU};
+    enum { CHECK_MS = 100, RULES_PER_MS = 4 };
+    int64_t period = CHECK_MS + (int64_t)start->rules.count / RULES_PER_MS;
     static const char mounts[] = "/proc/self/mountinfo";
     sigset_t signals;
 
     for (int i = 0; i < EVENT_COUNT; i++)
         events[i] = (struct pollfd){.fd = -1, .events = i == EVENT_MOUNTS ? POLLPRI : POLLIN};
     sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(heard); i++)
-        sigaddset(&signals, heard[i]);
+    for (size_t i = 0; i < COUNT_OF(handled); i++)
+        sigaddset(&signals, handled[i]);
     events[EVENT_SIGNAL].fd =
-        cordon_must(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "listen for", "signals");
+        cordon_or_exit(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "listen for", "signals");
     events[EVENT_MESSAGE].fd = SLOT_CHANNEL;
     events[EVENT_HOST_GONE].fd = SLOT_HOST;
-    events[EVENT_MOUNTS].fd = cordon_must(open(mounts, O_RDONLY | O_CLOEXEC), "open", mounts);
-    /* No mount changes when a guarded path is renamed from outside, so init has to look. */
-    start_timer(&events[EVENT_REPAIR], CHECK_MS + start->plan->restricted.count / GUARDS_PER_MS);
-    if (start->plan->timeout_ms)
-        start_timer(&events[EVENT_TIMEOUT], start->plan->timeout_ms);
+    events[EVENT_MOUNTS].fd = cordon_or_exit(open(mounts, O_RDONLY | O_CLOEXEC), "open", mounts);
+    /* No mount changes when a restricted path is renamed from outside, so init has to look. */
+    start_timer(&events[EVENT_REPAIR], cordon_clock() + period, period);
+    if (start->deadline)
+        start_timer(&events[EVENT_TIMEOUT], start->deadline, 0);
 }
 
 /* A placeholder made at once would get in the way of a program that deletes, then writes anew. */
-static void repair(launch *start, const struct pollfd *timer, bool *was_missing)
+static void check_mounts(launch *start, const struct pollfd *timer, bool *was_missing)
 {
     uint64_t ticks;
 
     if (timer->revents && read(timer->fd, &ticks, sizeof(ticks)) > 0)
-        *was_missing = !cordon_view_repair(start, *was_missing);
+        *was_missing = !cordon_mounts_repair(start, *was_missing);
     else
-        cordon_view_repair(start, false);
+        cordon_mounts_repair(start, false);
 }
 
 /* Returns the command's wait status, or that of a kill if the run is to end before it does. */
@@ -119,57 +130,116 @@ static int supervise(launch *start, struct pollfd *events, pid_t command)
         if (events[EVENT_HOST_GONE].revents || events[EVENT_TIMEOUT].revents)
             break;
         if (events[EVENT_MESSAGE].revents) {
-            if (!cordon_channel_receive(SLOT_CHANNEL, &received, NULL))
+            if (!cordon_channel_receive(SLOT_CHANNEL, &received))
                 break;
             deliver(&watched, received.value);
         }
         if (events[EVENT_MOUNTS].revents || events[EVENT_REPAIR].revents)
-            repair(start, &events[EVENT_REPAIR], &was_missing);
+            check_mounts(start, &events[EVENT_REPAIR], &was_missing);
         if (events[EVENT_RENAME].revents & POLLIN)
             cordon_renames_serve(events[EVENT_RENAME].fd);
     }
     return STATUS_KILLED;
 }
 
+/* Returns the child's id, and in `channel` the socket to it. */
+static pid_t fork_child(launch *start, int *channel)
+{
+    const char *name = start->arguments.items[1];
+    struct rlimit files;
+    int ends[2];
+
+    cordon_or_exit(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), "start", name);
+
+    /* fork() would run the host's fork handlers. */
+    pid_t child = cordon_or_exit(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0), "start", name);
+    close(ends[child ? 1 : 0]);
+    if (!child)
+        cordon_child_main(start, ends[1]);
+    *channel = ends[0];
+    /* These two are for init alone, which holds a descriptor for each root and placeholder. */
+    umask(0);
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    return child;
+}
+
+/* Returns the descriptor that comes along, if any. A sender that has failed has told the host. */
+static int receive_or_exit(int channel)
+{
+    message received;
+
+    if (!cordon_channel_receive(channel, &received))
+        _exit(1);
+    return received.descriptor;
+}
+
+/* In the host's network, init would show that network's connections in /proc/1/net. */
+static void join_network(int socket)
+{
+    SCOPED int network = cordon_or_exit(ioctl(socket, SIOCGSKNS), "open", "the sandbox's network");
+
+    cordon_or_exit(setns(network, CLONE_NEWNET), "join", "the sandbox's network");
+}
+
+/* Lets the child go on, and waits for its exec. Does neither once the run is to end. */
+static void start_command(const launch *start, struct pollfd *events, int child)
+{
+    SCOPED int ruleset = cordon_landlock_ruleset(start);
+    SCOPED int listener = receive_or_exit(child);
+    message received;
+
+    if (start->proxy_port)
+        join_network(listener);
+    cordon_capabilities_set(start, CAPS_OF_INIT);
+    if (poll(&events[EVENT_HOST_GONE], EVENT_TIMEOUT - EVENT_HOST_GONE + 1, 0) > 0)
+        return;
+    for (int stream = 0; stream < SLOT_CHANNEL; stream++)
+        cordon_send_or_exit(child, MESSAGE_STREAM, stream, stream);
+    cordon_send_or_exit(child, MESSAGE_PROCEED, 0, ruleset);
+    while (cordon_channel_receive(child, &received))
+        events[EVENT_RENAME].fd = received.descriptor;
+    /* If the exec has failed, the host has been told so first. */
+    cordon_send_or_exit(SLOT_CHANNEL, MESSAGE_STARTED, 0, listener);
+}
+
 void cordon_init_main(launch *start)
 {
     struct pollfd events[EVENT_COUNT];
-    command_process command;
+    int child;
 
     cordon_streams_arrange(start);
     (void)signal(SIGCHLD, SIG_DFL);
     /* In the host's group, kill(0, ...) would reach processes outside. */
-    cordon_must(setpgid(0, 0), "create", "a process group");
-    cordon_command_begin(&command, start);
+    cordon_or_exit(setpgid(0, 0), "create", "a process group");
+    pid_t command = fork_child(start, &child);
 
-    cordon_await_host(); /* the ids are mapped */
-    /* Init's memory is a copy of the host's. */
-    cordon_must(prctl(PR_SET_DUMPABLE, 0), "shield", "the sandbox's first process");
-    int original_input = cordon_view_build(start);
+    /* The host has mapped the ids and written the journal. */
+    int journal = receive_or_exit(SLOT_CHANNEL);
+    if (journal >= 0)
+        cordon_or_exit(dup3(journal, SLOT_JOURNAL, O_CLOEXEC), "open", "the journal");
+    close_descriptor(&journal);
+    /* Init's memory may be a copy of the host's. */
+    cordon_or_exit(prctl(PR_SET_DUMPABLE, 0), "protect", "the sandbox's init");
+    int original_input = cordon_mounts_make(start);
     open_events(start, events);
-    cordon_command_release(&command, cordon_landlock_rules(start));
-    events[EVENT_RENAME].fd = command.renames;
-
-    /* If the exec has failed, the host hears of that first. */
-    if (command.listener < 0 ||
-        !cordon_channel_pass(SLOT_CHANNEL, MESSAGE_STARTED, command.listener))
-        cordon_channel_send(SLOT_CHANNEL, MESSAGE_STARTED, 0);
-    close_descriptor(&command.listener);
+    start_command(start, events, child);
     /* Whoever is at the other end of a pipe must see it close when the command closes it. */
     for (int stream = original_input >= 0; stream < SLOT_CHANNEL; stream++)
         close(stream);
 
-    int status = supervise(start, events, command.id);
+    int status = supervise(start, events, command);
     /* Exiting would end the tree too, but only after unlocking the placeholders. */
     kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0)
         continue;
     if (original_input >= 0)
         (void)lseek(original_input, lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET);
-    /* Unlocks the placeholders, of which a late one may have taken the number of a stream. */
-    (void)syscall(SYS_close_range, 0, SLOT_CHANNEL - 1, 0);
-    (void)syscall(SYS_close_range, SLOT_COUNT, ~0U, 0);
+    cordon_placeholders_follow(start);
+    for (size_t i = 0; i < start->rules.count; i++)
+        close_descriptor(&start->rules.items[i].lock);
     cordon_channel_send(SLOT_CHANNEL,
-                        events[EVENT_TIMEOUT].revents ? MESSAGE_TIMED_OUT : MESSAGE_EXITED, status);
+                        events[EVENT_TIMEOUT].revents ? MESSAGE_TIMED_OUT : MESSAGE_EXITED, status,
+                        -1);
     _exit(0);
 }

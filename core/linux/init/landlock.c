@@ -1,8 +1,7 @@
 /* Landlock closes what read-only mounts leave open: outside pipes, sockets and signals. */
 #include <linux/landlock.h>
 
-#include "linux/descriptor.h"
-#include "linux/launch.h"
+#include "linux/init/init.h"
 
 /* Newer than the headers of the systems that build Cordon. */
 #define ACCESS_REFER (1ULL << 13)
@@ -20,13 +19,6 @@
      LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO |   \
      LANDLOCK_ACCESS_FS_MAKE_BLOCK | LANDLOCK_ACCESS_FS_MAKE_SYM)
 
-int cordon_landlock_version(void)
-{
-    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-
-    return version < 0 ? 0 : (int)version;
-}
-
 static long allow(int rules, int place, uint64_t access)
 {
     struct landlock_path_beneath_attr rule = {.allowed_access = access, .parent_fd = place};
@@ -36,29 +28,12 @@ static long allow(int rules, int place, uint64_t access)
 
 static void allow_folder(int rules, const char *path, uint64_t access)
 {
-    SCOPED int folder = cordon_must(open_exactly(AT_FDCWD, path, O_PATH), "open", path);
+    SCOPED int folder = cordon_open_path(AT_FDCWD, path, path);
 
-    cordon_must(allow(rules, folder, access), "allow writing in", path);
+    cordon_or_exit(allow(rules, folder, access), "allow writing in", path);
 }
 
-/*
- * A rule keeps its file in memory until the kernel tidies up after the run, in the background. So
- * removing a placeholder does not wait for the disk. The root's own rule grants this right already.
- */
-static void retain_placeholders(int rules, const run_plan *plan)
-{
-    for (size_t i = 0; i < plan->restricted.count; i++) {
-        const restricted_path *guard = &plan->restricted.items[i];
-
-        if (guard->root && guard->found == FILE_IS_MISSING) {
-            SCOPED int folder = open_exactly(AT_FDCWD, guard->path, O_PATH | O_DIRECTORY);
-
-            (void)allow(rules, folder, LANDLOCK_ACCESS_FS_WRITE_FILE);
-        }
-    }
-}
-
-int cordon_landlock_rules(const launch *start)
+int cordon_landlock_ruleset(const launch *start)
 {
     uint64_t changes = ACCESS_CHANGES | (start->landlock >= LANDLOCK_RENAMES ? ACCESS_REFER : 0);
     struct {
@@ -66,21 +41,20 @@ int cordon_landlock_rules(const launch *start)
     } handled = {
         .files = changes | (start->landlock >= LANDLOCK_SOCKETS ? ACCESS_OUTSIDE_SOCKETS : 0),
         .scopes = start->landlock >= LANDLOCK_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0};
-    int rules = cordon_must(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0),
-                            "create", "the Landlock rules");
+    int rules = cordon_or_exit(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0),
+                               "create", "the Landlock rules");
 
     allow_folder(rules, "/dev", changes);
     allow_folder(rules, "/proc", LANDLOCK_ACCESS_FS_WRITE_FILE);
-    for (size_t i = 0; i < start->trees.count; i++) {
-        const carried_tree *tree = &start->trees.items[i];
+    for (size_t i = 0; i < start->binds.count; i++) {
+        const bind_mount *bind = &start->binds.items[i];
 
-        if (tree->writable)
-            cordon_must(allow(rules, tree->mount, changes), "allow writing in", tree->path);
+        if (bind->is_writable)
+            cordon_or_exit(allow(rules, bind->mount, changes), "allow writing in", bind->path);
     }
-    retain_placeholders(rules, start->plan);
     /* For `> /dev/stdout`. A pipe or a socket takes no rule and needs none. */
     for (int stream = 0; stream < SLOT_CHANNEL; stream++)
-        if (access_of(fcntl(stream, F_GETFL)) != O_RDONLY)
+        if ((fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY)
             (void)allow(rules, stream, LANDLOCK_ACCESS_FS_WRITE_FILE);
     return rules;
 }

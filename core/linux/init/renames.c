@@ -1,45 +1,28 @@
 /*
  * Landlock's first version refuses every rename and link between two folders, which breaks cargo,
  * npm and more. There init makes those calls for the command. It decides nothing: it has the same
- * user, powers and mounts, and the mounts alone confine a rename. Any call that it does not
+ * user, capabilities and mounts, and the mounts alone confine a rename. Any call that it does not
  * understand goes on to the kernel, and so to Landlock.
  */
-#include <limits.h>
 #include <linux/seccomp.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 
-#include "linux/descriptor.h"
-#include "linux/launch.h"
+#include "linux/init/init.h"
 
-typedef struct place {
+typedef struct path_argument {
     char path[PATH_MAX];
     const char *name;
-} place;
-
-static char *append_number(char *end, const char *text, unsigned number)
-{
-    unsigned scale = 1;
-
-    end = stpcpy(end, text);
-    while (number / scale >= 10)
-        scale *= 10;
-    for (; scale; scale /= 10)
-        *end++ = (char)('0' + number / scale % 10);
-    *end = '\0';
-    return end;
-}
+} path_argument;
 
 /* A folder that was handed in from outside lies on the host's mounts, which confine nothing. */
-static int open_in_view(int folder)
+static int reopen_inside(int folder)
 {
-    char link[64], path[PATH_MAX] = "";
+    char path[PATH_MAX];
     struct stat given, found;
 
-    append_number(link, "/proc/self/fd/", (unsigned)folder);
-    if (fstat(folder, &given) != 0 || readlink(link, path, sizeof(path) - 1) < 0)
+    if (fstat(folder, &given) != 0 || !cordon_descriptor_path(folder, path))
         return -1;
 
     int again = open_exactly(AT_FDCWD, path, O_PATH | O_DIRECTORY);
@@ -49,7 +32,7 @@ static int open_in_view(int folder)
 }
 
 /* Opens the folder of a path in the caller's memory, and finds the path's last part. */
-static int open_place(unsigned caller, int base, uint64_t address, place *found)
+static int open_argument(unsigned caller, int base, uint64_t address, path_argument *found)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's. */
     struct iovec there = {(void *)(uintptr_t)address, PATH_MAX}, here = {found->path, PATH_MAX};
@@ -68,17 +51,17 @@ static int open_place(unsigned caller, int base, uint64_t address, place *found)
         return -1;
     memcpy(folder, found->path, length);
 
-    char *end = append_number(link, "/proc/", caller);
+    char *end = cordon_append_number(link, "/proc/", caller);
     if (base == AT_FDCWD)
         stpcpy(end, "/cwd");
     else
-        append_number(end, "/fd/", (unsigned)base);
+        cordon_append_number(end, "/fd/", (unsigned)base);
     SCOPED int start = open(link, O_PATH | O_DIRECTORY | O_CLOEXEC);
     /* /proc/self/fd would mean init's own descriptors. */
     struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
                            .resolve = RESOLVE_NO_MAGICLINKS};
     SCOPED int reached = (int)syscall(SYS_openat2, start, folder, &how, sizeof(how));
-    return open_in_view(reached);
+    return reopen_inside(reached);
 }
 
 /* Spells a call as renameat2 or linkat. */
@@ -100,9 +83,9 @@ static struct seccomp_data modern_form(struct seccomp_data call)
 static struct seccomp_notif_resp perform(int listener, const struct seccomp_notif *request)
 {
     struct seccomp_data call = modern_form(request->data);
-    place from, to;
-    SCOPED int source = open_place(request->pid, (int)call.args[0], call.args[1], &from);
-    SCOPED int target = open_place(request->pid, (int)call.args[2], call.args[3], &to);
+    path_argument from, to;
+    SCOPED int source = open_argument(request->pid, (int)call.args[0], call.args[1], &from);
+    SCOPED int target = open_argument(request->pid, (int)call.args[2], call.args[3], &to);
 
     if (source < 0 || target < 0 || (call.nr == SYS_linkat && (int)call.args[4]) ||
         ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id) != 0)
@@ -117,7 +100,7 @@ static void await_sleep(int listener, const struct seccomp_notif *request)
 {
     char path[64], text[128] = "";
 
-    stpcpy(append_number(path, "/proc/", request->pid), "/stat");
+    stpcpy(cordon_append_number(path, "/proc/", request->pid), "/stat");
     while (ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id) == 0) {
         SCOPED int file = open(path, O_RDONLY | O_CLOEXEC);
         ssize_t size = read(file, text, sizeof(text) - 2);

@@ -1,13 +1,9 @@
 /* What the portable code asks about files. */
 #include <dirent.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 
-#include "linux/descriptor.h"
-#include "base/base.h"
+#include "linux/os/os.h"
 
 /* How many folders a removal holds open at once. */
 enum { DEEPEST_REMOVAL = 16 };
@@ -251,7 +247,8 @@ static bool remove_entry(int top, int parent, const char *name, int depth)
     if (errno != EISDIR)
         return false;
     /* Tools such as Go take the write permission off their folders. */
-    (void)fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+    if (fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT)
+        return true;
     if (depth == DEEPEST_REMOVAL)
         return hoist(top, parent, name);
 

@@ -1,19 +1,12 @@
 /* What the portable code asks about the machine, the process and paths. */
-#include "base/base.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 #include <time.h>
-#include <unistd.h>
 
-#include "linux/libc.h"
+#include "linux/os/os.h"
 
 const system_traits cordon_system = {'/', ':', false, "", EACCES};
 
@@ -24,12 +17,9 @@ unsigned long cordon_os_code(void)
 
 void cordon_os_message(unsigned long code, char *buffer, size_t size)
 {
-    int before = errno;
+    char text[128];
 
-    /* Unlike strerror_r, this means the same in glibc and musl. */
-    errno = (int)code;
-    (void)snprintf(buffer, size, "%m");
-    errno = before;
+    (void)snprintf(buffer, size, "%s", strerror_r((int)code, text, sizeof(text)));
 }
 
 const char *cordon_os_build(arena *memory)

@@ -52,9 +52,9 @@ os.rename("link", "moved", src_dir_fd=os.open("a", 0), dst_dir_fd=os.open("b/inn
 
 def test_files_move_when_init_holds_more_descriptors_than_the_command_may(old):
     old.prefix = ["prlimit", "--nofile=32:", *old.prefix]
-    guards = [f"--protect=missing{index}" for index in range(40)]
+    options = [f"--protect=missing{index}" for index in range(40)]
     code = "import os; os.mkdir('a'); open('file', 'w'); os.rename('file', 'a/file')"
-    output(old.python(code, *guards))
+    output(old.python(code, *options))
     assert old.tree() == ["a", "a/file"]
 
 

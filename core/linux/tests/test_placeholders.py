@@ -1,9 +1,10 @@
-"""What stands in for missing guarded paths: shared, and never left behind."""
+"""What stands in for missing restricted paths: shared, and never left behind."""
 
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from conftest import CORDON, eventually, failure, finish, names_in, output
 
 NAMES = [".agents", ".codex", ".git"]
@@ -85,6 +86,51 @@ def test_missing_parents_can_be_filled_but_not_moved(box):
     assert box.tree() == ["a", "a/mine"]
     assert "busy" in failure(box.sh("mv a/b a/d", "--protect", "a/b/c"))
     assert box.tree() == ["a", "a/mine"]
+
+
+@pytest.mark.parametrize("moved", ["work", "work/a"])
+@pytest.mark.parametrize("is_killed", [False, True], ids=["ended", "killed"])
+def test_placeholders_are_followed_when_their_folder_is_renamed(box, moved, is_killed):
+    (box.work / "a").mkdir()
+    run = box.start("true", "--protect", "a/b/c")
+    renamed = (box.top / moved).rename(box.top / f"{moved}-renamed")
+    if is_killed:
+        kill(run)
+        assert f"{renamed}/" in output(box.cordon("status", cwd=box.outside))
+        output(box.sh("true", cwd=box.outside))
+    else:
+        output(finish(run))
+    left = [path.name for top in box.top.glob("work*") for path in top.rglob("*")]
+    assert left == ["a" if moved == "work" else "a-renamed"]
+
+
+def test_a_journal_of_the_first_release_is_cleared(box):
+    (box.top / "state/placeholders").mkdir(parents=True)
+    paths = [box.work / "a", box.work / "a/b"]
+    for path in paths:
+        path.mkdir()
+        path.chmod(0o1745)
+    text = "cordon placeholders 1\n" + "".join(f"{path}\0" for path in paths)
+    (box.top / "state/placeholders/0123456789abcdef").write_text(text)
+    output(box.sh("true", cwd=box.outside))
+    assert box.tree() == []
+
+
+def test_a_long_chain_of_missing_folders_is_cut_short_and_removed(box):
+    path = "/".join(["d"] * 500)
+    run = box.start(f"mkdir -p {path}/x", "--protect", path)
+    assert len(box.tree()) == len(NAMES) + 16
+    assert "Read-only" in failure(finish(run))
+    assert box.tree() == []
+
+
+def test_a_timeout_during_set_up_starts_nothing_and_leaves_nothing(box):
+    # Init is held up in its first mount call for much longer than the timeout.
+    stall = ["-f", "-o", "/dev/null", "-e", "trace=move_mount"]
+    box.prefix = ["strace", "-DDD", *stall, "-e", "inject=move_mount:delay_exit=1500000:when=1"]
+    box.env["ASAN_OPTIONS"] = "detect_leaks=0"
+    assert box.sh("touch started", "--timeout", "1").returncode == 124
+    assert box.tree() == []
 
 
 def test_a_workspace_that_its_owner_made_read_only(box):

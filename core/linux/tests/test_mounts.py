@@ -32,7 +32,7 @@ def test_hidden_paths_are_denied(box, place, script):
     assert "Permission denied" in failure(box.sh(script, *hiding))
 
 
-def test_the_cache_lasts_inside_a_guarded_state_folder(box):
+def test_the_cache_lasts_inside_a_protected_state_folder(box):
     box.env["CORDON_HOME"] = str(box.work / "deep/state")
     output(box.sh('mkdir -p "$PIP_CACHE_DIR"; echo kept > "$PIP_CACHE_DIR/file"'))
     assert output(box.sh('cat "$PIP_CACHE_DIR/file"')) == "kept\n"
@@ -101,6 +101,29 @@ def test_input_from_a_file_keeps_its_place(box):
 def test_output_to_an_outside_file_can_be_opened_again(box):
     output(box.host("sh", "-ec", f"{CORDON} run -- sh -c 'echo x > /dev/stdout' > ../outside/log"))
     assert (box.outside / "log").read_text() == "x\n"
+
+
+def test_input_whose_name_is_gone_cannot_be_changed(box):
+    notes = box.outside / "notes"
+    notes.write_text("1\n2\n")
+    notes.chmod(0o644)
+    os.link(notes, box.outside / "other")
+    with (box.outside / "other").open("rb", buffering=0) as stream:
+        (box.outside / "other").unlink()
+        script = "read one; echo $one; chmod 600 /dev/stdin || true; ! echo x > /dev/stdin"
+        assert output(box.sh(script, stdin=stream)) == "1\n"
+        assert stream.read() == b"2\n"
+        assert (notes.read_text(), notes.stat().st_mode & 0o777) == ("1\n2\n", 0o644)
+        output(box.host("chmod", "600", "/dev/stdin", stdin=stream))
+    assert notes.stat().st_mode & 0o777 == 0o600
+
+
+def test_nameless_input_too_large_to_copy_is_refused(box):
+    with tempfile.TemporaryFile(dir=box.outside) as stream:
+        stream.truncate(1 << 30)
+        with Path(f"/proc/self/fd/{stream.fileno()}").open() as reading:
+            result = box.sh("true", stdin=reading)
+    assert (result.returncode, "use a pipe" in result.stderr) == (125, True)
 
 
 def test_a_folder_is_no_stream(box):
@@ -180,7 +203,7 @@ def test_signalling_its_own_group_reaches_nothing_outside(box):
     ],
     ids=["saved", "moved", "cleaned"],
 )
-def test_a_guard_comes_back_after_a_change_from_outside(box, change, attempt, denial):
+def test_a_restricted_path_comes_back_after_a_change_from_outside(box, change, attempt, denial):
     output(box.host("sh", "-c", "mkdir deep; touch deep/keys"))
     wait = "cd deep; until mountpoint -q ../.codex && test -c keys; do sleep 0.01; done"
     run = box.start(f"{wait}; {attempt}", "--hide", "deep/keys")

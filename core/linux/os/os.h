@@ -1,12 +1,17 @@
-/* Descriptors that close themselves, and opening a path that a sandboxed command may be changing.
- */
-#ifndef CORDON_LINUX_DESCRIPTOR_H
-#define CORDON_LINUX_DESCRIPTOR_H
+/* Descriptors that close themselves, and opening a path that a command may be changing. */
+#ifndef CORDON_LINUX_OS_H
+#define CORDON_LINUX_OS_H
 
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
-#include <stdbool.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#include "linux/libc.h"
+#include "base/base.h"
 
 /* Closes a descriptor unless it is -1, and leaves errno alone. */
 static inline void close_descriptor(int *descriptor)
@@ -29,6 +34,19 @@ static inline int open_exactly(int folder, const char *path, int flags)
                            .resolve = RESOLVE_NO_SYMLINKS};
 
     return (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
+}
+
+/* Opens the folder that holds the last part of `path`. */
+static inline int open_parent(int folder, const char *path)
+{
+    char parent[PATH_MAX];
+    size_t length = (size_t)(cordon_path_name(path) - path);
+
+    errno = ENAMETOOLONG;
+    if (length >= sizeof(parent))
+        return -1;
+    *(char *)mempcpy(parent, path, length) = '\0';
+    return open_exactly(folder, length ? parent : ".", O_PATH | O_DIRECTORY);
 }
 
 static inline bool is_same_file(const struct stat *one, const struct stat *other)

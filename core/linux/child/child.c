@@ -1,0 +1,84 @@
+/* Makes the network, which takes the kernel as long as all of init's mounts, and drops its rights.
+ */
+#include "linux/child/child.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+
+/* The seccomp programs that filter_generator.c wrote. */
+#include "filter_programs.inc"
+
+/* Returns the socket on which the host runs the proxy. */
+static int make_network(unsigned proxy_port)
+{
+    static const char name[] = "the proxy's socket";
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)proxy_port),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+
+    cordon_allowed_or_exit(unshare(CLONE_NEWNET));
+
+    int listener = cordon_or_exit(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "open", name);
+    cordon_allowed_or_exit(ioctl(listener, SIOCSIFFLAGS, &loopback));
+    cordon_or_exit(bind(listener, (struct sockaddr *)&address, sizeof(address)), "bind", name);
+    cordon_or_exit(listen(listener, SOMAXCONN), "listen on", name);
+    return listener;
+}
+
+static int install(const struct sock_filter *steps, size_t count, unsigned flags)
+{
+    struct sock_fprog program = {(unsigned short)count, (struct sock_filter *)steps};
+
+    /* Kernels before 5.16 would otherwise slow the command with speculation barriers. */
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                        flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
+}
+
+/* Returns the seccomp listener, or -1. */
+static int install_filters(const launch *start)
+{
+    cordon_or_exit(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set", "no_new_privs");
+    cordon_or_exit(start->landlock >= LANDLOCK_SOCKETS
+                       ? install(with_unix_sockets, COUNT_OF(with_unix_sockets), 0)
+                       : install(without_unix_sockets, COUNT_OF(without_unix_sockets), 0),
+                   "install", "the seccomp filter");
+    if (start->landlock >= LANDLOCK_RENAMES)
+        return -1;
+    /* This fails under another listener. Moves between folders then fail too, with EXDEV. */
+    return install(renames_to_init, COUNT_OF(renames_to_init), SECCOMP_FILTER_FLAG_NEW_LISTENER);
+}
+
+void cordon_child_main(launch *start, int parent)
+{
+    message received;
+
+    cordon_send_or_exit(parent, MESSAGE_PROCEED, 0,
+                        start->proxy_port ? make_network(start->proxy_port) : -1);
+    cordon_channel_send(SLOT_CHANNEL, MESSAGE_FORKED, 0, -1);
+    cordon_allowed_or_exit(unshare(CLONE_NEWIPC));
+
+    int supervisor = install_filters(start);
+    if (supervisor >= 0)
+        cordon_send_or_exit(parent, MESSAGE_PROCEED, 0, supervisor);
+    while (cordon_channel_receive(parent, &received) && received.kind == MESSAGE_STREAM)
+        cordon_or_exit(dup2(received.descriptor, received.value), "pass on", "a standard stream");
+    if (received.descriptor < 0)
+        _exit(1);
+    /* Only a lookup of ".." steps onto a mount that covers the root. */
+    if (start->mirrors.count)
+        cordon_or_exit(chroot("/.."), "enter", "/");
+    cordon_capabilities_set(start, CAPS_OF_COMMAND);
+    cordon_or_exit(chdir(start->workspace), "enter", start->workspace);
+    cordon_or_exit(syscall(SYS_landlock_restrict_self, received.descriptor, 0), "enforce",
+                   "the Landlock rules");
+    if (start->takes_terminal)
+        (void)tcsetpgrp(SLOT_TERMINAL, getpgrp());
+    cordon_program_exec(start);
+    _exit(1);
+}

@@ -1,0 +1,147 @@
+/*
+ * What the three processes of a run share. The host prepares a launch and starts init, process 1 of
+ * the new namespaces. Init makes the mounts and forks the child, which becomes the command.
+ *
+ * Another thread of the host may have held any lock when init was cloned. So all that init and the
+ * child run is async-signal-safe: no malloc, no stdio.
+ */
+#ifndef CORDON_LINUX_COMMON_H
+#define CORDON_LINUX_COMMON_H
+
+#include <signal.h>
+
+#include "linux/os/os.h"
+
+/* Where init keeps its descriptors, after the three streams. */
+enum { SLOT_CHANNEL = 3, SLOT_HOST, SLOT_TERMINAL, SLOT_JOURNAL, SLOT_COUNT };
+
+/* The Landlock versions that bring what Cordon uses. */
+enum { LANDLOCK_RENAMES = 2, LANDLOCK_SCOPES = 6, LANDLOCK_SOCKETS = 9 };
+
+#define HARMLESS_DEVICES                                                                           \
+    "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"
+
+/* A folder that is cloned before all mounts turn read-only, and mounted again afterwards. */
+typedef struct bind_mount {
+    const char *path;
+    bool is_writable;
+    bool is_state; /* mounted on top of the protected state folder */
+    /* Init's descriptors: the folder on the host's mount, a read-only clone, and the new mount. */
+    int original, source, mount;
+} bind_mount;
+
+/* Weakest first. A pinned folder cannot be renamed or removed. */
+typedef enum rule_kind { RULE_PIN, RULE_PROTECT, RULE_HIDE } rule_kind;
+typedef enum placeholder_kind {
+    PLACEHOLDER_FOLDER,
+    PLACEHOLDER_FILE,
+    PLACEHOLDER_PIPE
+} placeholder_kind;
+
+/* A path that has to be a mount point. */
+typedef struct path_rule {
+    const char *path;
+    rule_kind kind;
+    placeholder_kind placeholder;
+    int root; /* an index of `binds`, or -1 */
+    /* Init's own. */
+    bool is_absent;     /* it is missing, and the command cannot create it */
+    int lock;           /* on its placeholder, or -1 */
+    uint64_t journaled; /* a hash of the placeholder's latest path in the journal */
+} path_rule;
+
+/* A folder outside the roots in which a hidden path may appear. See init/mirror.c. */
+typedef struct mirror {
+    const char *path;
+    /* Init's own. */
+    int original, mount;
+    time_t listed_at;
+} mirror;
+
+/* All that init needs. launch_file.c has to follow each pointer. */
+typedef struct launch {
+    text_list arguments; /* a spare place for a shell's name, then the command's */
+    text_list environment;
+    const char *search_path, *workspace, *temp;
+    LIST(bind_mount) binds; /* the outermost roots first */
+    LIST(path_rule) rules;  /* parents first */
+    LIST(mirror) mirrors;   /* parents first */
+    text_list unmirrored;   /* the entries that those leave out, sorted */
+    int slots[SLOT_COUNT];  /* the host's descriptor for each slot, or -1 */
+    int64_t deadline;       /* on cordon_clock(), or 0 */
+    unsigned proxy_port;    /* 0: the command shares the host's network */
+    int landlock;
+    bool is_root, takes_terminal;
+} launch;
+
+/* launch_file.c: a launch in a file, for an init that is no copy of the host. */
+
+bool cordon_launch_write(launch *start, int file);
+bool cordon_launch_read(launch *start, int file, arena *memory);
+
+/* channel.c: the sockets between the host and init, and between init and the child. */
+
+typedef enum message_kind {
+    MESSAGE_PROCEED,
+    MESSAGE_SIGNAL, /* value: a signal for the command */
+    MESSAGE_STREAM, /* to the child; value: the number that the descriptor is to have */
+    /* To the host */
+    MESSAGE_CLONED,          /* from the helper; value: init's process id */
+    MESSAGE_FORKED,          /* from the child, so that the host learns its process id */
+    MESSAGE_STARTED,         /* comes with the proxy's socket, if the network is off */
+    MESSAGE_TERMINAL_SIGNAL, /* value: a signal that the terminal sent to the command's group */
+    MESSAGE_STOPPED,         /* value: the signal */
+    /* To the host, as the last of a run */
+    MESSAGE_EXITED, /* value: the wait status */
+    MESSAGE_TIMED_OUT,
+    MESSAGE_FAILED,     /* value: errno; step; object */
+    MESSAGE_REFUSED,    /* value: the errno of a step that namespaces should have allowed */
+    MESSAGE_CANNOT_RUN, /* value: errno */
+    MESSAGE_NOT_FOUND
+} message_kind;
+
+enum { STATUS_KILLED = SIGKILL }; /* as a wait status */
+
+typedef struct message {
+    message_kind kind;
+    int value;
+    char step[64], object[1024];
+    /* The receiver fills these in. */
+    int descriptor; /* or -1 */
+    pid_t sender;   /* if the socket has SO_PASSCRED */
+} message;
+
+/* `descriptor` goes along unless it is -1. */
+bool cordon_channel_send(int channel, message_kind kind, int value, int descriptor);
+/* False once the other side has gone. */
+bool cordon_channel_receive(int channel, message *received);
+
+/* In init and the child: returns a result that is not negative, or reports errno and exits. */
+int cordon_or_exit(long result, const char *step, const char *object);
+/* The same, for the first use of a privilege that a security policy may withhold. */
+int cordon_allowed_or_exit(long result);
+void cordon_send_or_exit(int channel, message_kind kind, int value, int descriptor);
+
+/* capabilities.c */
+
+typedef enum capability_set { CAPS_OF_COMMAND, CAPS_OF_INIT, CAPS_TO_MOUNT } capability_set;
+void cordon_capabilities_set(const launch *start, capability_set wanted);
+
+/*
+ * placeholder.c. A mount needs a path that exists, so an empty placeholder stands where a
+ * restricted path is missing. Removing one would unmount it in every run. So each run holds a
+ * shared lock on it, and only the holder of an exclusive lock removes it. A placeholder is known by
+ * its mode, not by any record, which lets runs with different state folders share it.
+ */
+
+enum {
+    PLACEHOLDER_MODE = S_ISVTX | 0745, /* one that nobody chooses */
+    PLACEHOLDER_TIME = 316281746       /* in January 1980, for disks without modes: WSL's C: */
+};
+
+bool cordon_is_placeholder(const struct stat *found);
+int cordon_placeholder_open(int parent, const char *name);
+/* Whether `name` still leads to the open file, whose state goes to `found`. */
+bool cordon_is_still_named(int parent, const char *name, int file, struct stat *found);
+
+#endif

@@ -1,0 +1,192 @@
+/* From a plan to a launch: the mounts that enforce it, and the command with its environment. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "env/env.h"
+#include "linux/host/host.h"
+
+enum {
+    /* Above the ports that the kernel hands out, and far from those that test servers choose. */
+    FIRST_PROXY_PORT = 61000,
+    PROXY_PORTS = 4000,
+    MOST_NESTED_PLACEHOLDERS = 16
+};
+
+static void add_bind(launch *start, run_plan *plan, bind_mount bind)
+{
+    LIST_PUSH(&plan->memory, start->binds, bind);
+}
+
+/* The index of the bind mount that holds a path in a root. */
+static int root_of(const launch *start, const char *path)
+{
+    for (size_t i = 0; i < start->binds.count; i++)
+        if (cordon_path_within(path, start->binds.items[i].path))
+            return (int)i;
+    return -1;
+}
+
+/* Adds a rule, and pins the folders between it and its root that the last rule has not. */
+static void add_rule(launch *start, arena *memory, path_rule rule)
+{
+    const char *last = start->rules.count ? start->rules.items[start->rules.count - 1].path : "";
+    const char *end = rule.root < 0 ? "" : rule.path + strlen(start->binds.items[rule.root].path);
+
+    while (*end && (end = strchr(end + 1, '/'))) {
+        size_t length = (size_t)(end - rule.path);
+
+        if (strncmp(last, rule.path, length + 1) != 0)
+            LIST_PUSH(memory, start->rules,
+                      ((path_rule){cordon_copy(memory, rule.path, length), .root = rule.root}));
+    }
+    LIST_PUSH(memory, start->rules, rule);
+}
+
+static void add_roots(launch *start, run_plan *plan)
+{
+    for (size_t i = 0; i < plan->root_order.count; i++) {
+        const char *path = plan->roots.items[plan->root_order.items[i]].path;
+        int outer = root_of(start, path);
+
+        if (outer < 0)
+            add_bind(start, plan, (bind_mount){path, .is_writable = true});
+        else
+            add_rule(start, &plan->memory, (path_rule){path, RULE_PIN, .root = outer});
+    }
+}
+
+/* Nothing can appear within a restricted path that is missing, so a long chain is cut short. */
+static const char *shorten_chain(arena *memory, const char *path, const char *root)
+{
+    char folder[PATH_MAX];
+    struct stat found;
+    int missing = 0;
+
+    for (const char *end = path + strlen(root); *end && (end = strchr(end + 1, '/'));) {
+        size_t length = (size_t)(end - path);
+
+        if (length >= sizeof(folder))
+            break;
+        *(char *)mempcpy(folder, path, length) = '\0';
+        if (lstat(folder, &found) == 0 && !cordon_is_placeholder(&found))
+            missing = 0;
+        else if (++missing == MOST_NESTED_PLACEHOLDERS)
+            return cordon_copy(memory, path, length);
+    }
+    return path;
+}
+
+static void add_restricted(launch *start, arena *memory, const restricted_path *restricted)
+{
+    path_rule rule = {restricted->path,
+                      restricted->kind == HIDE_THIS_RUN ? RULE_HIDE : RULE_PROTECT,
+                      .root = restricted->root ? root_of(start, restricted->path) : -1};
+
+    if (restricted->root) {
+        const char *below = cordon_path_below(rule.path, restricted->root->path);
+
+        /* git rejects a submodule whose .git is an empty folder, but overlooks a named pipe. */
+        if (strchr(below, '/') && cordon_same_name(cordon_path_name(below), ".git"))
+            rule.placeholder = PLACEHOLDER_PIPE;
+        else if (restricted->is_file)
+            rule.placeholder = PLACEHOLDER_FILE;
+        if (restricted->found == FILE_IS_MISSING)
+            rule.path = shorten_chain(memory, rule.path, restricted->root->path);
+    }
+    add_rule(start, memory, rule);
+}
+
+static int compare_rules(const void *left, const void *right)
+{
+    const path_rule *first = left, *second = right;
+    int order = cordon_path_order(first->path, second->path);
+
+    return order ? order : (int)second->kind - (int)first->kind;
+}
+
+/* Keeps the strongest rule for each path, since any mount pins. */
+static void sort_rules(launch *start)
+{
+    path_rule *rules = start->rules.items;
+    size_t kept = 0;
+
+    if (start->rules.count)
+        qsort(rules, start->rules.count, sizeof(*rules), compare_rules);
+    for (size_t i = 0; i < start->rules.count; i++) {
+        rules[i].lock = -1;
+        if (!kept || !cordon_same_name(rules[i].path, rules[kept - 1].path))
+            rules[kept++] = rules[i];
+    }
+    start->rules.count = kept;
+}
+
+static void add_mirrors(launch *start, run_plan *plan)
+{
+    arena *memory = &plan->memory;
+    text_list folders = {0};
+
+    for (size_t i = 0; i < plan->missing_hidden.count; i++) {
+        const char *entry = plan->missing_hidden.items[i];
+        const char *folder = cordon_path_parent(memory, entry);
+
+        /* The sandbox has its own of these two. */
+        if (cordon_path_within(entry, "/dev") || cordon_path_within(entry, "/proc"))
+            continue;
+        while (*cordon_path_name(folder) && cordon_file_kind(folder) != FILE_IS_FOLDER) {
+            entry = folder;
+            folder = cordon_path_parent(memory, entry);
+        }
+        LIST_PUSH(memory, start->unmirrored, entry);
+        LIST_PUSH(memory, folders, folder);
+    }
+    cordon_sort_paths(&start->unmirrored);
+    cordon_sort_paths(&folders);
+    for (size_t i = 0; i < folders.count; i++)
+        LIST_PUSH(memory, start->mirrors,
+                  ((mirror){folders.items[i], .original = -1, .mount = -1}));
+}
+
+static void add_mounts(launch *start, run_plan *plan)
+{
+    add_roots(start, plan);
+    for (size_t i = 0; i < plan->restricted.count; i++)
+        add_restricted(start, &plan->memory, &plan->restricted.items[i]);
+    sort_rules(start);
+    add_mirrors(start, plan);
+
+    /* The sandbox has a /dev/shm of its own, which would cover these. */
+    if (!plan->roots.count && cordon_path_within(plan->workspace, "/dev/shm"))
+        add_bind(start, plan, (bind_mount){.path = plan->workspace});
+    if (cordon_path_within(plan->tools, "/dev/shm"))
+        add_bind(start, plan, (bind_mount){plan->tools, .is_state = true});
+    if (plan->cache)
+        add_bind(start, plan, (bind_mount){plan->cache, .is_writable = true, .is_state = true});
+}
+
+cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_command *command,
+                                 cordon_error *error)
+{
+    arena *memory = &plan->memory;
+    uint64_t tag;
+
+    if (!cordon_random(&tag, sizeof(tag)))
+        return cordon_fail_os(error, "name", "the temp folder");
+    start->temp = cordon_format(memory, "/dev/shm/cordon-%08" PRIx32, (uint32_t)tag);
+    start->proxy_port = plan->network ? 0 : FIRST_PROXY_PORT + (unsigned)(tag >> 32) % PROXY_PORTS;
+    start->workspace = plan->workspace;
+    start->deadline = plan->deadline;
+    start->landlock = cordon_landlock_version();
+    start->is_root = geteuid() == 0;
+
+    environment variables =
+        cordon_environment_make(plan, command->environment, start->temp, start->proxy_port);
+    const char *search_path = cordon_environment_get(&variables, "PATH");
+    start->search_path = search_path ? search_path : "/usr/local/bin:/usr/bin:/bin";
+    start->environment = variables.entries;
+
+    LIST_PUSH(memory, start->arguments, "sh");
+    for (const char *const *argument = command->arguments; *argument; argument++)
+        LIST_PUSH(memory, start->arguments, *argument);
+    add_mounts(start, plan);
+    return cordon_check_memory(memory, error);
+}
