@@ -83,6 +83,8 @@ _compile_rig() {
     edit_wine "$tree"
     cd "$tree/objects" || return
     make -s depend
+    # Bison rewrites a parser's header with its source, while a parallel job may be reading it.
+    make -s tools/{widl,wrc}/{parser,ppy}.tab.c tools/wmc/mcy.tab.c
     make -s -j"$(nproc)" server/wineserver dlls/ntdll/ntdll.so "${dlls[@]}"
 
     mkdir -p "$folder/usr/lib/wine" "${libraries%/*}" "$folder/usr/share"

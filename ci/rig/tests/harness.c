@@ -21,11 +21,13 @@ void require(int worked, const char *step)
     exit(1);
 }
 
+/* Opened once, since a thread that impersonates a lesser token could not open it again. */
 HANDLE own_token(void)
 {
-    HANDLE token;
+    static HANDLE token;
 
-    require(OpenProcessToken(GetCurrentProcess(), TOKEN_ALL_ACCESS, &token), "open the token");
+    require(token || OpenProcessToken(GetCurrentProcess(), TOKEN_ALL_ACCESS, &token),
+            "open the token");
     return token;
 }
 
@@ -37,6 +39,15 @@ static void *token_information(HANDLE token, TOKEN_INFORMATION_CLASS kind)
 
     require(GetTokenInformation(token, kind, answer, sizeof(answer), &size), "query a token");
     return answer;
+}
+
+const char *own_user(void)
+{
+    const TOKEN_USER *user = token_information(own_token(), TokenUser);
+    char *text = NULL;
+
+    require(ConvertSidToStringSidA(user->User.Sid, &text), "print a SID");
+    return text;
 }
 
 DWORD token_level(HANDLE token)

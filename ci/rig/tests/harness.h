@@ -28,6 +28,8 @@ void report(int passed, const char *file, int line, const char *text);
 void require(int worked, const char *step);
 
 HANDLE own_token(void);
+/* The user's SID, as text. */
+const char *own_user(void);
 DWORD token_level(HANDLE token);
 BOOL is_elevated(void);
 HANDLE lowered_token(DWORD level);

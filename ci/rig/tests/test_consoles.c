@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A restricted, lowered child can use a pseudoconsole that its parent made. */
+/* A restricted child can use a console that its parent made, and dies creating one. */
 #define _WIN32_WINNT 0x0A00
 #define NTDDI_VERSION 0x0A000006
 #include "harness.h"
+
+#define DLL_INIT_FAILED 0xC0000142
 
 static BOOL shows(HANDLE screen, const char *text)
 {
@@ -46,8 +48,32 @@ static BOOL prints_on_a_pseudoconsole(HANDLE token)
     return shows(screen[0], "hello");
 }
 
+static DWORD exit_code(HANDLE token, DWORD flags)
+{
+    STARTUPINFOA startup = {.cb = sizeof(startup)};
+    char command[] = "cmd.exe /c exit 7";
+    PROCESS_INFORMATION child = {0};
+    DWORD code = 0;
+
+    require(CreateProcessAsUserA(token, NULL, command, NULL, NULL, FALSE, flags, NULL, NULL,
+                                 &startup, &child),
+            "start a child");
+    WaitForSingleObject(child.hProcess, INFINITE);
+    GetExitCodeProcess(child.hProcess, &code);
+    return code;
+}
+
 void run_tests(void)
 {
+    HANDLE restricted = restricted_token(WRITE_RESTRICTED);
+
+    set_default_dacl(restricted, "D:(A;;GA;;;WD)");
+    EXPECT(exit_code(own_token(), CREATE_NO_WINDOW) == 7);
+    EXPECT(exit_code(lowered_token(LOW), CREATE_NO_WINDOW) == 7);
+    EXPECT(exit_code(restricted, 0) == 7 && exit_code(restricted, DETACHED_PROCESS) == 7);
+    EXPECT(exit_code(restricted, CREATE_NO_WINDOW) == DLL_INIT_FAILED);
+    EXPECT(exit_code(restricted, CREATE_NEW_CONSOLE) == DLL_INIT_FAILED);
+
     EXPECT(prints_on_a_pseudoconsole(own_token()));
     EXPECT(prints_on_a_pseudoconsole(restricted_token(WRITE_RESTRICTED)));
     EXPECT(prints_on_a_pseudoconsole(lowered_token(LOW)));

@@ -100,6 +100,18 @@ static void read_only_attribute_can_be_cleared(void)
     EXPECT(can_open("read-only", GENERIC_WRITE));
 }
 
+static void replacing_a_file_needs_write_dac_unless_told_otherwise(void)
+{
+    make_folder("replacing", "D:(A;OICI;FA;;;WD)");
+    make_file("replacing\\old", NULL);
+    make_file("replacing\\new", "D:P(A;;FA;;;BU)(A;;0x1301bf;;;" STRANGER ")");
+    become(restricted_token(WRITE_RESTRICTED));
+    EXPECT_DENIED(ReplaceFileA("replacing\\old", "replacing\\new", NULL, 0, NULL, NULL));
+    EXPECT(ReplaceFileA("replacing\\old", "replacing\\new", NULL, REPLACEFILE_IGNORE_MERGE_ERRORS,
+                        NULL, NULL));
+    become(NULL);
+}
+
 void run_tests(void)
 {
     make_file("file", NULL);
@@ -112,4 +124,5 @@ void run_tests(void)
     null_dacl_grants_all_and_empty_dacl_nothing();
     only_set_security_info_walks_the_subtree();
     read_only_attribute_can_be_cleared();
+    replacing_a_file_needs_write_dac_unless_told_otherwise();
 }

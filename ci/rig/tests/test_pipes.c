@@ -30,7 +30,11 @@ static BOOL can_make_anonymous_pipe(void)
 void run_tests(void)
 {
     HANDLE token = restricted_token(WRITE_RESTRICTED);
+    char for_the_user[128]; /* as MSYS makes its signal pipe */
 
+    snprintf(for_the_user, sizeof(for_the_user), "D:(A;;GA;;;%s)(A;;GA;;;BA)(A;;GA;;;SY)",
+             own_user());
+    EXPECT(can_connect(for_the_user, GENERIC_WRITE));
     EXPECT(can_connect(NULL, GENERIC_WRITE) && can_make_anonymous_pipe());
     become(lowered_token(LOW));
     EXPECT(can_connect(NULL, GENERIC_WRITE) && can_make_anonymous_pipe());
@@ -42,4 +46,5 @@ void run_tests(void)
     EXPECT(can_make_anonymous_pipe());
     EXPECT(can_connect(NULL, GENERIC_READ) && can_connect("D:(A;;FA;;;WD)", GENERIC_WRITE));
     EXPECT_DENIED(can_connect(NULL, GENERIC_WRITE));
+    EXPECT_DENIED(can_connect(for_the_user, GENERIC_WRITE));
 }

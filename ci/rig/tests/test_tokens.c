@@ -51,6 +51,25 @@ static void labels_bind_lower_levels(void)
     become(NULL);
 }
 
+static BOOL can_open_token(DWORD access)
+{
+    HANDLE token;
+
+    return OpenProcessToken(GetCurrentProcess(), access, &token) && opened(token);
+}
+
+static void a_token_is_guarded_like_other_objects(void)
+{
+    EXPECT(can_open_token(TOKEN_ADJUST_DEFAULT));
+    become(lowered_token(LOW));
+    EXPECT(can_open_token(TOKEN_QUERY));
+    EXPECT_DENIED(can_open_token(TOKEN_ADJUST_DEFAULT));
+    become(restricted_token(WRITE_RESTRICTED));
+    EXPECT(can_open_token(TOKEN_QUERY));
+    EXPECT_DENIED(can_open_token(TOKEN_ADJUST_DEFAULT));
+    become(NULL);
+}
+
 static BOOL can_write_key(DWORD access)
 {
     HKEY key;
@@ -87,5 +106,6 @@ void run_tests(void)
     restricting_sids_must_agree();
     only_a_label_stops_deletion_through_the_parent();
     labels_bind_lower_levels();
+    a_token_is_guarded_like_other_objects();
     restricted_tokens_lose_keys_and_schannel();
 }

@@ -22,8 +22,11 @@ static unsigned int walk_dacl(struct token *token, const struct security_descrip
 {
     static const struct sid owner_rights = {SID_REVISION, 1, SECURITY_CREATOR_SID_AUTHORITY, {4}};
     const struct acl *dacl = ntsec_dacl(sd);
-    int is_owner = sd->owner_len && is_member(token, sd_get_owner(sd), 0, pass);
-    unsigned int implicit = is_owner ? READ_CONTROL | WRITE_DAC : 0;
+    const struct sid *owner = sd_get_owner(sd);
+    int is_owner = owner && is_member(token, owner, 0, pass);
+    /* To keep an owner's own rights, even READ_CONTROL, a restricted token must list the owner. */
+    int keeps_rights = is_owner && (!token->restricting_size || is_restricting(token, owner));
+    unsigned int implicit = keeps_rights ? READ_CONTROL | WRITE_DAC : 0;
     unsigned int allowed = 0;
     unsigned int denied = 0;
     const struct ace *ace = NULL;
@@ -89,15 +92,18 @@ unsigned int ntsec_granted(struct token *token, const struct security_descriptor
     return granted;
 }
 
-/* Takes from the result of Wine's own check what a confined token loses. */
-void ntsec_narrow(struct token *token, const struct security_descriptor *sd, unsigned int desired,
-                  const generic_map_t *map, unsigned int *granted, unsigned int *status)
+/* The same check for AccessCheck and for every other kind of object. Gives 0 for a refusal. */
+unsigned int ntsec_access_check(struct token *token, const struct security_descriptor *sd,
+                                unsigned int desired, const generic_map_t *map)
 {
-    if (*status || !ntsec_is_confined(token))
-        return;
-    *granted &= left_by_restricting(token, sd, map) & left_by_label(token, sd, map);
-    if (!*granted || (desired & ~MAXIMUM_ALLOWED & ~*granted)) {
-        *granted = 0;
-        *status = STATUS_ACCESS_DENIED;
-    }
+    unsigned int needed = desired & ~MAXIMUM_ALLOWED;
+    generic_map_t widened = *map;
+    unsigned int granted;
+
+    /* A caller's mapping need not cover all that it asks for. */
+    widened.all |= needed & ~ACCESS_SYSTEM_SECURITY;
+    granted = ntsec_granted(token, sd, &widened);
+    if (needed & ~granted)
+        return 0;
+    return desired & MAXIMUM_ALLOWED ? (granted & ~ACCESS_SYSTEM_SECURITY) | needed : needed;
 }

@@ -12,6 +12,7 @@ void ntsec_acl_start(struct ntsec_acl *list, const struct sid *owner, const stru
 {
     list->owner = owner;
     list->group = group;
+    list->mapping = &file_type.mapping;
     list->overflowed = 0;
     list->acl = (struct acl){.revision = ACL_REVISION, .size = sizeof(struct acl)};
 }
@@ -48,7 +49,7 @@ static void append_effective(struct ntsec_acl *list, const struct ace *ace, int 
 {
     const struct sid *sid = ntsec_ace_sid(ace);
     const struct sid *trustee = sid;
-    unsigned int mask = map_access(ace->mask, &file_type.mapping);
+    unsigned int mask = map_access(ace->mask, list->mapping);
 
     if (equal_sid(sid, &creator_owner))
         trustee = list->owner;

@@ -10,6 +10,7 @@
 struct ntsec_acl {
     const struct sid *owner;
     const struct sid *group;
+    const generic_map_t *mapping; /* a file's, unless changed after ntsec_acl_start */
     int overflowed;
     struct acl acl;
     char aces[0xfff0];

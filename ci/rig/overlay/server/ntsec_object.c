@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The security of processes, threads and registry keys, and who checks which kind of object. */
+/* The security of processes, threads, tokens and keys, and who checks which kind of object. */
 #include "config.h"
 
 #include "ntsec_acl.h"
@@ -11,6 +11,27 @@ int ntsec_deny(const char *what, unsigned int missing)
                 what);
     set_error(missing & ACCESS_SYSTEM_SECURITY ? STATUS_PRIVILEGE_NOT_HELD : STATUS_ACCESS_DENIED);
     return 0;
+}
+
+/* Gives the start of the object's full name, with each character cut to its low byte. */
+void ntsec_object_name(struct object *object, char name[NTSEC_NAME_SIZE])
+{
+    data_size_t size = 0;
+    WCHAR *wide = object ? object->ops->get_full_name(object, &size) : NULL;
+    size_t length = wide ? min(size / sizeof(WCHAR), NTSEC_NAME_SIZE - 1) : 0;
+
+    for (size_t i = 0; i < length; i++)
+        name[i] = (char)wide[i];
+    name[length] = 0;
+    free(wide);
+}
+
+int ntsec_deny_object(struct object *object, unsigned int missing)
+{
+    char name[NTSEC_NAME_SIZE];
+
+    ntsec_object_name(object, name);
+    return ntsec_deny(*name ? name : "an object with no name", missing);
 }
 
 static int grant(const char *what, unsigned int granted, unsigned int *access)
@@ -50,13 +71,9 @@ static int is_wines_own_key(struct object *key)
                                         "\\Control\\DeviceClasses",
                                         "\\Control\\Video",
                                         "\\Machine\\Hardware"};
-    char name[256] = {0};
-    data_size_t size = 0;
-    WCHAR *wide = key ? key->ops->get_full_name(key, &size) : NULL;
+    char name[NTSEC_NAME_SIZE];
 
-    for (size_t i = 0; wide && i < min(size / sizeof(WCHAR), sizeof(name) - 1); i++)
-        name[i] = (char)wide[i];
-    free(wide);
+    ntsec_object_name(key, name);
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
         if (strcasestr(name, parts[i]))
             return 1;
@@ -173,6 +190,12 @@ void ntsec_secure_task(struct object *task, struct token *token)
     map_generic_rights(task);
 }
 
+/* A process's token is guarded by its own default DACL and level. */
+void ntsec_secure_token(struct token *token)
+{
+    set_label((struct object *)token, token, SYSTEM_MANDATORY_LABEL_NO_WRITE_UP);
+}
+
 /* A process runs no higher than the label on its program. No label means no limit. */
 void ntsec_apply_image_label(struct process *process, struct fd *image)
 {
@@ -182,6 +205,7 @@ void ntsec_apply_image_label(struct process *process, struct fd *image)
 
     if (label && ntsec_label_level(label) < ntsec_integrity(process->token)) {
         ntsec_lower_integrity(process->token, ntsec_label_level(label));
+        ntsec_secure_token(process->token);
         ntsec_secure_task(&process->obj, process->token);
         ntsec_secure_task(&thread->obj, process->token);
     }

@@ -6,14 +6,10 @@
 
 static int name_starts_with(struct object *pipe, const char *prefix)
 {
-    data_size_t size = 0;
-    const WCHAR *name = get_object_name(pipe, &size);
+    struct unicode_str name = {0};
 
-    for (size_t i = 0; prefix[i]; i++) {
-        if (i >= size / sizeof(WCHAR) || name[i] != prefix[i])
-            return 0;
-    }
-    return 1;
+    name.str = get_object_name(pipe, &name.len);
+    return ntsec_starts_with(&name, prefix);
 }
 
 /* Wine uses pipes where Windows has other channels, or services that set their own descriptors. */

@@ -14,3 +14,6 @@
 
 /* A bit of the start-up flags: the child's console is a pseudoconsole that it does not inherit. */
 #define NTSEC_ON_PSEUDOCONSOLE 0x40000000
+
+/* REPLACEFILE_IGNORE_MERGE_ERRORS, and REPLACEFILE_IGNORE_ACL_ERRORS, which Wine 8 lacks. */
+#define NTSEC_REPLACE_IGNORES_ACL (0x02 | 0x04)
