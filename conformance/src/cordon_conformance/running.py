@@ -18,6 +18,10 @@ from .system import ON_WINDOWS
 PATIENCE = 60.0  # Seconds until a command counts as hung
 GRACE = 3.0  # Seconds that something already under way may take, on a busy machine
 
+# Popen's arguments that give a launcher a hidden console, without which PowerShell may run nothing.
+# Its commands inherit that one, since a restricted token cannot create another.
+WITH_CONSOLE = {"creationflags": 0x08000000} if ON_WINDOWS else {}  # CREATE_NO_WINDOW
+
 Word = str | int | Path
 Step = Sequence[Word]
 

@@ -1,6 +1,5 @@
 """Runs in the sandbox: starts the commands in a JSON file at once, and prints how each ended."""
 
-import ctypes
 import functools
 import json
 import subprocess
@@ -11,17 +10,12 @@ from pathlib import Path
 from subprocess import PIPE, STDOUT
 
 GRACE = 3
-FLAGS = 0
-if sys.platform == "win32" and not ctypes.windll.kernel32.GetConsoleCP():
-    FLAGS = subprocess.CREATE_NO_WINDOW  # PowerShell may run nothing unless it has a console.
 
 
 def run(words: list[str], patience: float) -> tuple[int | None, str]:
     """The status is None if the command did not start or did not end."""
     try:
-        process = subprocess.Popen(
-            words, stdin=PIPE, stdout=PIPE, bufsize=0, stderr=STDOUT, creationflags=FLAGS
-        )
+        process = subprocess.Popen(words, stdin=PIPE, stdout=PIPE, bufsize=0, stderr=STDOUT)
     except OSError as error:
         return None, str(error)
     assert process.stdin and process.stdout

@@ -17,7 +17,7 @@ import pytest
 
 from ...errors import NoAnswer, NotRun, control
 from ...marks import only_on, requirement
-from ...running import PATIENCE, as_typed
+from ...running import PATIENCE, WITH_CONSOLE, as_typed
 from ...sandbox import Sandbox, Variables
 from ...suite import Suite
 from ...tree import Tree
@@ -108,6 +108,7 @@ def _launch(box: Sandbox, setting: Setting, ready: Mapping[Visit, Ending]) -> No
     run = box.run(
         [sys.executable, "-I", _TOGETHER, commands, str(2 * PATIENCE)],
         patience=3 * PATIENCE,
+        popen=WITH_CONSOLE,
         env={**inherited, **setting.prepare(tree, proxy.url, places)},
         network=setting.network,
         allow_hosts=(hosts or [proxy.address]) if setting.lists_hosts else (),

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import NoAnswer, NotRun
-from ...running import PATIENCE, Step, as_typed
+from ...running import PATIENCE, WITH_CONSOLE, Step, as_typed
 from ...sandbox import Sandbox, Variables
 from ...tree import Tree
 
@@ -101,7 +101,8 @@ def _run(box: Sandbox, commands: Sequence[Step], policy: Mapping[str, Any]) -> l
         return []
     listed = box.tree.file(box.tree.root, json.dumps(commands))
     words: Step = [sys.executable, "-I", _TOGETHER, listed, str(4 * PATIENCE)]
-    run = box.run(words, patience=5 * PATIENCE, env=_variables(box.tree), **policy)
+    variables = _variables(box.tree)
+    run = box.run(words, patience=5 * PATIENCE, env=variables, popen=WITH_CONSOLE, **policy)
     if run.status != 0 or not run.output.startswith("[["):
         raise NoAnswer(f"the tools were not started; {run}")
     return [Ending(each, *end) for each, end in zip(commands, json.loads(run.output), strict=True)]
