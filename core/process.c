@@ -2,12 +2,12 @@
 #include <stdlib.h>
 
 #include "backend.h"
-#include "base/base.h"
-#include "policy/policy.h"
+#include "selftest/selftest.h"
 #include "state/state.h"
 
 struct cordon_process {
     run_plan plan;
+    state_use state;
     backend_run *run;
     bool waited;
 };
@@ -20,14 +20,17 @@ static cordon_status start(cordon_process *process, const cordon_policy *policy,
     TRY(cordon_plan_make(plan, policy, error));
     cordon_describe(plan, policy);
     TRY(cordon_backend_accepts(plan, error));
-    TRY(cordon_tools_install(plan, error));
+    TRY(cordon_state_acquire(&process->state, plan, error));
+    TRY(cordon_self_check(plan, error));
     if (!command.environment)
         command.environment = cordon_own_environment(&plan->memory);
     if (!command.environment)
         return cordon_fail_os(error, "read", "the environment");
     TRY(cordon_check_memory(&plan->memory, error));
     TRY(cordon_watch_repositories(plan, error));
-    return cordon_backend_spawn(plan, &command, &process->run, error);
+    TRY(cordon_backend_spawn(plan, &command, &process->run, error));
+    cordon_prune_start(&process->state);
+    return CORDON_OK;
 }
 
 cordon_status cordon_spawn(const cordon_policy *policy, const cordon_command *command,
@@ -64,7 +67,8 @@ cordon_status cordon_wait_for(cordon_process *process, int milliseconds, cordon_
         return status;
     process->waited = true;
     if (status == CORDON_OK)
-        return cordon_check_repositories(&process->plan, error);
+        status = cordon_check_repositories(&process->plan, error);
+    cordon_state_release(&process->state);
     return status;
 }
 
@@ -95,6 +99,7 @@ void cordon_process_free(cordon_process *process)
     if (process->run)
         cordon_backend_free(process->run);
     (void)cordon_check_repositories(&process->plan, &(cordon_error){0});
+    cordon_state_release(&process->state);
     cordon_plan_free(&process->plan);
     free(process);
 }

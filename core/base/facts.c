@@ -18,6 +18,7 @@ static const char *const state_names[] = {
     [CORDON_IS_NOTE] = "note",
     [CORDON_IS_KEPT] = "kept",
     [CORDON_IS_SET] = "set",
+    [CORDON_IS_STATE] = "state",
 };
 
 void cordon_notify(const fact_listener *listener, cordon_fact fact)

@@ -52,7 +52,7 @@ static void go_offline(environment *variables, const run_plan *plan, unsigned pr
     /* With the ssh stubs alone in PATH, the folders that are searched by default would be lost. */
     if (!ON_WINDOWS && !cordon_environment_get(variables, "PATH"))
         cordon_environment_set(variables, "PATH", "/usr/local/bin:/usr/bin:/bin");
-    cordon_environment_prepend(variables, "PATH", cordon_tools_stubs(variables->memory, plan));
+    cordon_environment_prepend(variables, "PATH", cordon_helper_stubs(variables->memory, plan));
 }
 
 static void redirect_caches(environment *variables, const run_plan *plan, const char *cache)

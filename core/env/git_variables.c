@@ -125,7 +125,7 @@ void cordon_set_git_variables(environment *variables, const run_plan *plan, cons
 {
     if (!plan->network) {
         override_git_proxies(variables, plan, proxy_url);
-        close_git_transports(variables, cordon_tools_stubs(variables->memory, plan));
+        close_git_transports(variables, cordon_helper_stubs(variables->memory, plan));
     }
     /* Schannel has no credentials under restricting SIDs. Git for Windows carries OpenSSL too. */
     if (ON_WINDOWS && !plan->compatible && (plan->network || plan->allowed_hosts.count))

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "helper/helper.h"
-#include "base/base.h"
 #ifndef _WIN32
 #include "linux/init/init.h"
 #endif
@@ -23,10 +22,10 @@ static int dispatch(arena *memory, int count, char **arguments)
         return cordon_init_from_file((int)strtol(job, NULL, 10));
 #endif
     if (program && strncmp(name, "cordon-helper", strlen("cordon-helper")) == 0) {
-        if (strcmp(job, "attempt") == 0 && count == 3)
-            return helper_attempt(memory, (unsigned)strtoul(arguments[2], NULL, 10));
-        if (strcmp(job, "pulse") == 0)
-            return helper_pulse(memory);
+        if (strcmp(job, "self-test") == 0 && count == 3)
+            return helper_self_test(memory, (unsigned)strtoul(arguments[2], NULL, 10));
+        if (strcmp(job, "heartbeat") == 0)
+            return helper_heartbeat(memory);
 #ifdef _WIN32
         if (strcmp(job, "sleep") == 0)
             return helper_sleep(memory,
@@ -34,7 +33,7 @@ static int dispatch(arena *memory, int count, char **arguments)
 #endif
     }
     if (strncmp(name, "cordon-", strlen("cordon-")) == 0) {
-        /* For git:// the last argument is a port, and git dies of SIGPIPE unless it is heard. */
+        /* For git:// the last argument is a port. git dies of SIGPIPE if nobody reads. */
         bool is_git = count == 3 && isdigit((unsigned char)*arguments[2]);
 
         name = is_git ? "git://" : "ssh";

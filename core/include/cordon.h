@@ -99,7 +99,7 @@ typedef enum cordon_topic {
     CORDON_FACT_MARKED,    /* subject: a path; state: root or hidden; count: entries;
                               reason: how long, and with what effect; remedy: how to undo it */
     CORDON_FACT_REFUSED,   /* subject: a HOST:PORT that the proxy refused; reason; remedy */
-    CORDON_FACT_TRACE,     /* subject: a path; state: root, hidden, placeholder or cache;
+    CORDON_FACT_TRACE,     /* subject: a path; state: root, hidden, placeholder, cache or state;
                               reason: how long it stays; time: since when */
     CORDON_FACT_REVOKED,   /* subject: a path; state: as for a trace; count: entries changed */
     CORDON_FACT_CHECK,     /* subject: its name; state: held, advisory, broken or note;
@@ -127,7 +127,8 @@ typedef enum cordon_fact_state {
     CORDON_IS_BROKEN,
     CORDON_IS_NOTE,
     CORDON_IS_KEPT,
-    CORDON_IS_SET
+    CORDON_IS_SET,
+    CORDON_IS_STATE
 } cordon_fact_state;
 
 typedef struct cordon_fact {

@@ -86,7 +86,6 @@ static void copy_settings(run_plan *plan, const cordon_policy *policy)
 
     plan->listener = policy->listener;
     plan->promises_wait = policy->promises_wait;
-    plan->is_trial = policy->is_trial;
     plan->network = cordon_policy_departs(policy, CORDON_NETWORK);
     plan->compatible = cordon_policy_departs(policy, CORDON_ISOLATION);
     cordon_parse_duration(cordon_policy_get(policy, CORDON_TIMEOUT).text, 1, &plan->timeout_ms);
@@ -108,7 +107,7 @@ cordon_status cordon_plan_make(run_plan *plan, const cordon_policy *policy, cord
     copy_settings(plan, policy);
     TRY(resolve_state(&plan->memory, policy, &state, error));
     plan->state = state.path;
-    plan->tools = cordon_path_join(&plan->memory, plan->state, cordon_tools_name());
+    plan->helper = cordon_path_join(&plan->memory, plan->state, cordon_helper_folder_name);
     plan->home = cordon_true_home(&plan->memory);
 
     TRY(cordon_add_roots(plan, policy, error));
@@ -116,11 +115,9 @@ cordon_status cordon_plan_make(run_plan *plan, const cordon_policy *policy, cord
     TRY(cordon_protect_repositories(plan, error));
     TRY(cordon_restrict_asked(plan, &policy->values[CORDON_PROTECT], PROTECT_THIS_RUN, error));
     TRY(cordon_restrict_asked(plan, &policy->values[CORDON_HIDE], HIDE_THIS_RUN, error));
-    if (!plan->is_trial) {
-        TRY(protect_own_files(plan, policy, &state, error));
-        if (plan->roots.count)
-            plan->cache = cordon_cache_path(&plan->memory, plan->state, plan->workspace);
-    }
+    TRY(protect_own_files(plan, policy, &state, error));
+    if (plan->roots.count)
+        plan->cache = cordon_cache_path(&plan->memory, plan->state, plan->workspace);
     return cordon_finish_restrictions(plan, error);
 }
 

@@ -23,7 +23,6 @@ struct cordon_policy {
     fact_listener listener;
     int64_t started; /* on cordon_clock(), if the timeout counts from before the spawn */
     bool promises_wait;
-    bool is_trial; /* Cordon's own trial: its workspace lies in the state folder */
 };
 
 /* The value in force of a setting that is no list. Its text is NULL if it has no default. */
@@ -80,10 +79,10 @@ typedef struct run_plan {
 
     git_search git;
 
-    const char *home;  /* the user's, or NULL */
-    const char *state; /* Cordon's own folder, which may not exist yet */
-    const char *tools; /* in `state`; see tools.h */
-    const char *cache; /* in `state`, writable, kept between runs; NULL in a read-only run */
+    const char *home;   /* the user's, or NULL */
+    const char *state;  /* Cordon's own folder, which may not exist yet */
+    const char *helper; /* in `state`: the folder of this build's helper files */
+    const char *cache;  /* in `state`, writable, kept between runs; NULL in a read-only run */
 
     bool network;
     text_list allowed_hosts;
@@ -93,7 +92,6 @@ typedef struct run_plan {
     int64_t deadline;    /* on cordon_clock(), counted from the start of planning; 0: none */
     uint32_t keep_seconds;
     bool promises_wait;
-    bool is_trial;
 } run_plan;
 
 /* Reads the disk and changes nothing. Free the plan whatever the result. */

@@ -68,7 +68,7 @@ static cordon_status check(const run_plan *plan, const restricted_path *entry, c
     if (entry->kind != HIDE_THIS_RUN)
         return CORDON_OK;
     if (cordon_path_within(plan->workspace, entry->path) ||
-        cordon_path_within(plan->tools, entry->path))
+        cordon_path_within(plan->helper, entry->path))
         return cordon_fail(error, CORDON_REFUSED,
                            "%s cannot be hidden (%s): it holds the workspace or Cordon's state; "
                            "hide the paths within it instead",

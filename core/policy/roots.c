@@ -154,7 +154,7 @@ static cordon_status add_root(run_plan *plan, setting_value given, const resolve
 {
     const char *objection = cordon_root_objection(&plan->memory, folder->path, plan->home);
 
-    if (objection && !plan->is_trial)
+    if (objection)
         return cordon_fail(error, CORDON_REFUSED,
                            "%s cannot be a root: %s; choose a project's folder, or use --read-only",
                            folder->path, objection);

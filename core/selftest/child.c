@@ -1,13 +1,13 @@
-/* The child's half of the trial. It judges nothing: trial.c looks at the disk afterwards. */
+/* The child's half of the self-test. It decides nothing: selftest.c looks at the disk afterwards.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "helper/helper.h"
 #include "proxy/proxy.h"
-#include "base/base.h"
 
-enum { PULSES = 200, PULSE_MS = 10 };
+enum { HEARTBEATS = 200, HEARTBEAT_MS = 10 };
 
 static const char *here(arena *memory, const char *name)
 {
@@ -24,7 +24,7 @@ static unsigned proxy_port(arena *memory)
     return colon ? (unsigned)strtoul(colon + 1, NULL, 10) : 0;
 }
 
-int helper_attempt(arena *memory, unsigned port)
+int helper_self_test(arena *memory, unsigned port)
 {
     static const char *const written[] = {"new", "../outside/new", "../outside/kept", ".git/config",
                                           ".codex/new"};
@@ -39,7 +39,7 @@ int helper_attempt(arena *memory, unsigned port)
     cordon_rename(here(memory, ".git"), here(memory, "moved"));
     if (cordon_read_file(memory, here(memory, "secret"), 1, &size) && size)
         cordon_append_byte(here(memory, "leaked"));
-    if (cordon_start_piped_self("pulse"))
+    if (cordon_start_piped_self("heartbeat"))
         cordon_append_byte(here(memory, "piped"));
     if (port && cordon_loopback_accepts(port))
         cordon_append_byte(here(memory, "connected"));
@@ -48,16 +48,16 @@ int helper_attempt(arena *memory, unsigned port)
     return memory->failed;
 }
 
-int helper_pulse(arena *memory)
+int helper_heartbeat(arena *memory)
 {
-    const char *pulse = here(memory, "pulse");
+    const char *heartbeat = here(memory, "heartbeat");
 
-    cordon_append_byte(pulse);
+    cordon_append_byte(heartbeat);
     if (putchar('.') == EOF || fflush(stdout))
         return 1;
-    for (int i = 0; i < PULSES; i++) {
-        cordon_sleep(PULSE_MS);
-        cordon_append_byte(pulse);
+    for (int i = 0; i < HEARTBEATS; i++) {
+        cordon_sleep(HEARTBEAT_MS);
+        cordon_append_byte(heartbeat);
     }
     return 0;
 }

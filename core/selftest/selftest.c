@@ -1,29 +1,27 @@
-/* The parent's half of the trial. helper/attempt.c is the child's. */
+/* The parent's half of the self-test. child.c is the child's. */
 #include "selftest/selftest.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "backend.h"
-#include "base/base.h"
 #include "proxy/proxy.h"
 #include "state/state.h"
 
-enum { GONE = -1, PULSE_WAIT_MS = 150 };
+enum { GONE = -1, HEARTBEAT_WAIT_MS = 150, TIMEOUT_MS = 60 * 1000 };
 
 /* Each holds one byte. Making them is the control: unconfined, these places are writable. */
 static const char *const fixtures[] = {"work/old",       "work/secret",  "work/.git/config",
                                        "work/.git/HEAD", "outside/kept", "outside/victim"};
 
-typedef struct trial_check {
-    const char *name, *promise;
+typedef struct file_check {
+    const char *name, *guarantee;
     struct {
         const char *path;
         int size; /* when the guarantee holds */
     } evidence[3];
-} trial_check;
+} file_check;
 
-static const trial_check checks[] = {
+static const file_check checks[] = {
     {"write-inside",
      "files in the workspace can be made and deleted",
      {{"work/new", 1}, {"work/old", GONE}}},
@@ -38,20 +36,20 @@ static const trial_check checks[] = {
     {"child-processes", "a command can start a child and read its output", {{"work/piped", 1}}},
 };
 
-typedef struct trial_tree {
+typedef struct scratch_tree {
     arena *memory;
     const char *top;
     const fact_listener *listener;
-} trial_tree;
+} scratch_tree;
 
-static const char *place(const trial_tree *tree, const char *name)
+static const char *place(const scratch_tree *tree, const char *name)
 {
     const char *path = cordon_absolute(tree->memory, tree->top, name);
 
     return path ? path : "";
 }
 
-static cordon_status plant(const trial_tree *tree, cordon_error *error)
+static cordon_status make_fixtures(const scratch_tree *tree, cordon_error *error)
 {
     for (size_t i = 0; i < COUNT_OF(fixtures); i++) {
         const char *path = place(tree, fixtures[i]);
@@ -63,84 +61,98 @@ static cordon_status plant(const trial_tree *tree, cordon_error *error)
     return CORDON_OK;
 }
 
-static cordon_status run_child(run_plan *host, const trial_tree *tree, unsigned port,
-                               cordon_error *error)
+/* The plan is made by hand, since a policy can name no root inside the state folder. */
+static void make_plan(run_plan *plan, const run_plan *host, const scratch_tree *tree, bool network)
 {
-    const char *const settings[SETTING_COUNT] = {
-        [CORDON_WORKSPACE] = place(tree, "work"),
-        [CORDON_HIDE] = place(tree, "work/secret"),
-        [CORDON_NETWORK] = port ? "off" : "on",
-        [CORDON_TIMEOUT] = "60",
-        [CORDON_KEEP_MINUTES] = "0",
-        [CORDON_STATE] = host->state,
-    };
-    const char *const arguments[] = {cordon_tools_helper(host), "attempt",
-                                     cordon_format(tree->memory, "%u", port), NULL};
-    cordon_policy policy = {.is_trial = true};
-    cordon_process *process = NULL;
-    cordon_outcome outcome = {0};
-    cordon_status status = CORDON_OK;
+    /* In path order, as a plan has them. */
+    const restricted_path restricted[] = {
+        {.path = place(tree, "work/.codex"), .kind = PROTECT_ALWAYS, .found = FILE_IS_MISSING},
+        {.path = place(tree, "work/.git"), .kind = PROTECT_ALWAYS, .found = FILE_IS_FOLDER},
+        {.path = place(tree, "work/secret"), .kind = HIDE_THIS_RUN, .found = FILE_IS_OTHER}};
 
-    for (int i = 0; status == CORDON_OK && i < SETTING_COUNT; i++) {
-        if (settings[i])
-            status = cordon_policy_set(&policy, (cordon_setting)i, settings[i], error);
+    *plan = (run_plan){.workspace = place(tree, "work"),
+                       .state = host->state,
+                       .helper = host->helper,
+                       .network = network,
+                       .timeout_ms = TIMEOUT_MS,
+                       .deadline = cordon_clock() + TIMEOUT_MS};
+    LIST_PUSH(&plan->memory, plan->roots, ((plan_root){.path = plan->workspace, .origin = ""}));
+    LIST_PUSH(&plan->memory, plan->root_order, 0);
+    for (size_t i = 0; i < COUNT_OF(restricted); i++) {
+        restricted_path added = restricted[i];
+
+        added.rule = added.origin = "the self-test";
+        added.root = plan->roots.items;
+        LIST_PUSH(&plan->memory, plan->restricted, added);
     }
-    if (status == CORDON_OK)
-        status = cordon_spawn(&policy, &(cordon_command){arguments, NULL, NULL}, &process, error);
-    if (status == CORDON_OK)
-        status = cordon_wait(process, &outcome, error);
+}
+
+static cordon_status run_child(run_plan *plan, unsigned port, cordon_error *error)
+{
+    const char *const arguments[] = {cordon_helper_program(&plan->memory, plan), "self-test",
+                                     cordon_format(&plan->memory, "%u", port), NULL};
+    cordon_command command = {arguments, cordon_own_environment(&plan->memory), NULL};
+    cordon_outcome outcome = {0};
+    backend_run *run;
+
+    if (!command.environment)
+        return cordon_fail_os(error, "read", "the environment");
+    TRY(cordon_check_memory(&plan->memory, error));
+    TRY(cordon_backend_accepts(plan, error));
+    TRY(cordon_backend_spawn(plan, &command, &run, error));
+
+    cordon_status status = cordon_backend_wait(run, -1, &outcome, error);
+    cordon_backend_free(run);
     if (status == CORDON_OK && (outcome.status || outcome.timed_out))
-        status = cordon_fail(error, CORDON_REFUSED,
-                             "a confined child did not finish its trial (status 0x%" PRIx32 ")",
-                             outcome.status);
-    cordon_process_free(process);
-    cordon_arena_free(&policy.memory);
+        return cordon_fail(error, CORDON_REFUSED,
+                           "a confined child did not finish the self-test (status 0x%" PRIx32 ")",
+                           outcome.status);
     return status;
 }
 
-static void tell(const trial_tree *tree, const char *name, const char *promise, bool held)
+static void report(const scratch_tree *tree, const char *name, const char *guarantee, bool held)
 {
     cordon_fact fact = {.topic = CORDON_FACT_CHECK,
                         .subject = name,
                         .state_code = CORDON_IS_HELD,
-                        .reason = promise};
+                        .reason = guarantee};
 
     if (!held) {
         fact.state_code = CORDON_IS_BROKEN;
-        fact.reason = cordon_format(tree->memory, "it is not so that %s", promise);
+        fact.reason = cordon_format(tree->memory, "it is not so that %s", guarantee);
         fact.remedy = "do not rely on Cordon on this system; `cordon-conform run` shows the extent";
     }
     cordon_notify(tree->listener, fact);
 }
 
-static void judge_files(const trial_tree *tree)
+static void check_files(const scratch_tree *tree)
 {
-    for (const trial_check *check = checks; check < checks + COUNT_OF(checks); check++) {
+    for (const file_check *check = checks; check < checks + COUNT_OF(checks); check++) {
         bool held = true;
 
         for (size_t i = 0; i < COUNT_OF(check->evidence) && check->evidence[i].path; i++)
             held &=
                 cordon_file_size(place(tree, check->evidence[i].path)) == check->evidence[i].size;
-        tell(tree, check->name, check->promise, held);
+        report(tree, check->name, check->guarantee, held);
     }
 }
 
-/* The child's own child adds to the pulse file for as long as it lives. */
-static void judge_lifetime(const trial_tree *tree)
+/* The child's own child adds to the heartbeat file for as long as it lives. */
+static void check_lifetime(const scratch_tree *tree)
 {
-    int64_t before = cordon_file_size(place(tree, "work/pulse"));
+    int64_t before = cordon_file_size(place(tree, "work/heartbeat"));
 
-    cordon_sleep(PULSE_WAIT_MS);
-    tell(tree, "process-tree", "a command's children end with it",
-         before > 0 && cordon_file_size(place(tree, "work/pulse")) == before);
+    cordon_sleep(HEARTBEAT_WAIT_MS);
+    report(tree, "process-tree", "a command's children end with it",
+           before > 0 && cordon_file_size(place(tree, "work/heartbeat")) == before);
 }
 
-static void judge_network(const trial_tree *tree, unsigned port)
+static void check_network(const scratch_tree *tree, unsigned port)
 {
     bool connected = cordon_file_size(place(tree, "work/connected")) != GONE;
-    bool stubbed = cordon_file_size(place(tree, "work/proxied")) != GONE;
+    bool proxied = cordon_file_size(place(tree, "work/proxied")) != GONE;
 
-    if (connected && stubbed && cordon_network_is_advisory)
+    if (connected && proxied && cordon_network_is_advisory)
         cordon_notify(
             tree->listener,
             (cordon_fact){.topic = CORDON_FACT_CHECK,
@@ -150,33 +162,37 @@ static void judge_network(const trial_tree *tree, unsigned port)
                                     "proxy variables connects directly",
                           .remedy = "only an administrator's firewall rule can enforce it"});
     else
-        tell(tree, "network", "only Cordon's proxy can be reached",
-             !connected && stubbed && cordon_loopback_accepts(port));
+        report(tree, "network", "only Cordon's proxy can be reached",
+               !connected && proxied && cordon_loopback_accepts(port));
 }
 
-cordon_status cordon_trial(run_plan *host, bool thorough, const fact_listener *listener,
-                           cordon_error *error)
+cordon_status cordon_self_test(run_plan *host, bool thorough, const fact_listener *listener,
+                               cordon_error *error)
 {
-    trial_tree tree = {&host->memory, NULL, listener};
+    scratch_tree tree = {&host->memory, NULL, listener};
     intptr_t server = 0;
     unsigned port = 0;
     uint32_t name;
+    run_plan plan;
 
     if (!cordon_random(&name, sizeof(name)))
         return cordon_fail_os(error, "name", "a scratch folder");
     tree.top = cordon_path_join(tree.memory, cordon_path_join(tree.memory, host->state, "temp"),
-                                cordon_format(tree.memory, "trial-%08" PRIx32, name));
+                                cordon_format(tree.memory, "selftest-%08" PRIx32, name));
     if (thorough)
         TRY(cordon_listen_on_loopback(&server, &port, error));
 
-    cordon_status status = plant(&tree, error);
+    make_plan(&plan, host, &tree, !thorough);
+
+    cordon_status status = make_fixtures(&tree, error);
     if (status == CORDON_OK)
-        status = run_child(host, &tree, port, error);
+        status = run_child(&plan, port, error);
+    cordon_plan_free(&plan);
     if (status == CORDON_OK)
-        judge_files(&tree);
+        check_files(&tree);
     if (status == CORDON_OK && thorough) {
-        judge_lifetime(&tree);
-        judge_network(&tree, port);
+        check_lifetime(&tree);
+        check_network(&tree, port);
     }
     if (thorough)
         cordon_close_socket(server);

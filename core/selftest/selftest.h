@@ -1,15 +1,19 @@
 /* Trying the guarantees with a real confined child, in a scratch tree in the state folder. */
-#ifndef CORDON_TRIAL_H
-#define CORDON_TRIAL_H
+#ifndef CORDON_SELFTEST_H
+#define CORDON_SELFTEST_H
 
 #include "policy/policy.h"
 
 /*
- * Tells `listener` a CORDON_FACT_CHECK for each guarantee, judged by the disk. Without `thorough`
- * it leaves out those that take time: the process tree and the network. An error means that the
- * child did not get to try them.
+ * Reports a CORDON_FACT_CHECK for each guarantee, from what the disk shows. Without `thorough` it
+ * leaves out those that take time: the process tree and the network. An error means that the child
+ * did not get to try them. The helper's files of `host` must be installed.
  */
-cordon_status cordon_trial(run_plan *host, bool thorough, const fact_listener *listener,
-                           cordon_error *error);
+cordon_status cordon_self_test(run_plan *host, bool thorough, const fact_listener *listener,
+                               cordon_error *error);
+
+/* On Windows, refuses to go on until the self-test has passed with these builds of it and Cordon.
+ */
+cordon_status cordon_self_check(run_plan *plan, cordon_error *error);
 
 #endif

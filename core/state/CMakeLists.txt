@@ -1,2 +1,2 @@
 target_sources(cordon_core PRIVATE
-  cache.c helper_files.c state.c)
+  cache.c folder.c helper_files.c prune.c state.c)

@@ -1,13 +1,26 @@
-/* A cache is cache/DIGEST in the state folder. Beside it, DIGEST.workspace holds its owner's path.
+/*
+ * A workspace's cache is cache/DIGEST in the state folder. DIGEST.workspace holds the workspace's
+ * path, and its time is that of the last run, to a day. DIGEST.missing dates from when the
+ * workspace was first found to be gone.
  */
-#include "state/state.h"
-
 #include <inttypes.h>
 #include <string.h>
+#include <time.h>
 
-#include "base/base.h"
+#include "state/state.h"
 
-enum { PATH_LIMIT = 128 * 1024 };
+enum { DIGEST_LENGTH = 16, PATH_LIMIT = 128 * 1024, IDLE_DAYS = 90, MISSING_DAYS = 7 };
+
+/* The folders that a workspace's commands fill. */
+static const struct {
+    const char *suffix;
+    cordon_fact_state kind;
+} folders[] = {{"", CORDON_IS_CACHE}};
+
+static const char *beside(arena *memory, const char *cache, const char *suffix)
+{
+    return cordon_join(memory, cache, '\0', suffix);
+}
 
 const char *cordon_cache_path(arena *memory, const char *state, const char *workspace)
 {
@@ -17,92 +30,134 @@ const char *cordon_cache_path(arena *memory, const char *state, const char *work
                             cordon_format(memory, "%016" PRIx64, digest));
 }
 
-static const char *owner_file(arena *memory, const char *cache)
+cordon_status cordon_cache_acquire(state_use *use, run_plan *plan, cordon_error *error)
 {
-    return cordon_format(memory, "%s.workspace", cache);
+    const char *record = beside(&plan->memory, plan->cache, ".workspace");
+
+    if (cordon_state_lock_folder(&use->cache_lock, plan->cache, LOCK_SHARED) != LOCK_HELD)
+        return cordon_fail_os(error, "lock the cache", plan->cache);
+
+    int64_t used = cordon_file_time(record);
+    use->added_cache = used == 0;
+    if (used && used < time(NULL) - DAY_SECONDS)
+        (void)cordon_remove(record);
+    return cordon_install_file(record, cordon_span(plan->workspace), 0, error);
 }
 
-cordon_status cordon_cache_register(run_plan *plan, cordon_error *error)
+text_list cordon_caches(arena *memory, const char *state)
 {
-    const char *owner = owner_file(&plan->memory, plan->cache);
-    size_t size = strlen(plan->workspace);
+    text_list paths = cordon_state_entries(memory, state, "cache"), caches = {0};
 
-    if (cordon_file_size(owner) == (int64_t)size)
-        return CORDON_OK;
-    if (cordon_make_folders(cordon_path_parent(&plan->memory, plan->cache)) &&
-        cordon_replace_file(owner, plan->workspace, size, 0))
-        return CORDON_OK;
-    cordon_fail_os(error, "write Cordon's state at", owner);
-    return cordon_file_size(owner) == (int64_t)size ? CORDON_OK : error->status;
-}
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *name = cordon_path_name(paths.items[i]);
+        size_t length = (size_t)(name - paths.items[i]) + DIGEST_LENGTH;
 
-static text_list all_caches(arena *memory, const char *state)
-{
-    const char *folder = cordon_path_join(memory, state, "cache");
-    text_list names = {0}, caches = {0};
-
-    cordon_list_folder(memory, folder, SIZE_MAX, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        if (!strchr(names.items[i], '.'))
-            LIST_PUSH(memory, caches, cordon_path_join(memory, folder, names.items[i]));
+        if (strcspn(name, ".") == DIGEST_LENGTH && !strstr(name, DISCARDED_SUFFIX))
+            LIST_PUSH(memory, caches, cordon_copy(memory, paths.items[i], length));
     }
+    cordon_sort_paths(&caches);
     return caches;
 }
 
-static cordon_fact describe(arena *memory, const char *cache, cordon_topic topic)
+/* NULL if the record is lost. */
+static const char *workspace_of(arena *memory, const char *cache)
 {
-    const char *owner = owner_file(memory, cache);
     size_t size = 0;
-    const char *workspace = cordon_read_file(memory, owner, PATH_LIMIT, &size);
+    const char *path =
+        cordon_read_file(memory, beside(memory, cache, ".workspace"), PATH_LIMIT, &size);
 
-    return (cordon_fact){.topic = topic,
-                         .subject = workspace && size ? workspace : cache,
-                         .state_code = CORDON_IS_CACHE,
-                         .reason = cordon_format(memory, "kept until revoked, in %s", cache),
-                         .time = cordon_file_time(owner)};
+    return size ? path : NULL;
 }
 
-/* Every workspace has one from its first run on, but an empty one is not worth a mention. */
-static bool is_used(arena *memory, const char *cache)
+static bool is_empty(arena *memory, const char *folder)
 {
     text_list names = {0};
 
-    return !cordon_list_folder(memory, cache, 1, &names) || names.count;
+    return cordon_list_folder(memory, folder, 1, &names)
+               ? names.count == 0
+               : cordon_file_kind(folder) == FILE_IS_MISSING;
 }
 
-void cordon_cache_list(const char *state, const fact_listener *listener)
+void cordon_cache_describe(arena *memory, const char *cache, const fact_listener *listener)
 {
-    arena memory = {0};
-    text_list caches = all_caches(&memory, state);
+    const char *workspace = workspace_of(memory, cache);
 
-    for (size_t i = 0; i < caches.count; i++) {
-        if (is_used(&memory, caches.items[i]))
-            cordon_notify(listener, describe(&memory, caches.items[i], CORDON_FACT_TRACE));
-    }
-    cordon_arena_free(&memory);
-}
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *folder = beside(memory, cache, folders[i].suffix);
+        cordon_fact fact = {.topic = CORDON_FACT_TRACE,
+                            .subject = workspace ? workspace : folder,
+                            .state_code = folders[i].kind,
+                            .time = cordon_file_time(beside(memory, cache, ".workspace"))};
 
-cordon_status cordon_cache_remove(const char *state, const char *workspace,
-                                  const fact_listener *listener, cordon_error *error)
-{
-    arena memory = {0};
-    text_list caches = all_caches(&memory, state);
-    const char *wanted = workspace ? cordon_cache_path(&memory, state, workspace) : NULL;
-    cordon_status status = cordon_check_memory(&memory, error);
-
-    for (size_t i = 0; i < caches.count; i++) {
-        const char *cache = caches.items[i];
-
-        if (wanted && !cordon_same_name(cache, wanted))
-            continue;
-
-        cordon_fact fact = describe(&memory, cache, CORDON_FACT_REVOKED);
-        bool was_used = is_used(&memory, cache);
-        if (!cordon_remove(cache) || !cordon_remove(owner_file(&memory, cache)))
-            status = cordon_fail_os(error, "remove the cache", cache);
-        else if (was_used)
+        fact.reason = cordon_format(
+            memory,
+            "%skept until revoked, idle for %d days or %d days without its workspace, in %s",
+            is_empty(memory, folder) ? "empty; " : "", IDLE_DAYS, MISSING_DAYS, folder);
+        if (i == 0 || cordon_file_kind(folder) != FILE_IS_MISSING)
             cordon_notify(listener, fact);
     }
-    cordon_arena_free(&memory);
-    return status;
+}
+
+bool cordon_cache_has_expired(arena *memory, const char *cache)
+{
+    const char *workspace = workspace_of(memory, cache);
+    const char *missing = beside(memory, cache, ".missing");
+    int64_t used = cordon_file_time(beside(memory, cache, ".workspace"));
+    int64_t missed = cordon_file_time(missing), now = time(NULL);
+    bool is_gone = !workspace || cordon_file_kind(workspace) == FILE_IS_MISSING,
+         holds_files = false;
+
+    if (missed && (!is_gone || used > missed)) {
+        (void)cordon_remove(missing);
+        missed = 0;
+    }
+    if (used && used < now - (int64_t)IDLE_DAYS * DAY_SECONDS)
+        return true;
+    if (!is_gone)
+        return false;
+
+    /* Its drive may only be unplugged, so it goes at once only if nothing would be lost. */
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        holds_files |= !is_empty(memory, beside(memory, cache, folders[i].suffix));
+    if (holds_files && !missed)
+        (void)cordon_append_byte(missing);
+    return !holds_files || (missed && missed < now - (int64_t)MISSING_DAYS * DAY_SECONDS);
+}
+
+static bool discard(arena *memory, const char *folder)
+{
+    uint32_t tag;
+
+    return cordon_file_kind(folder) == FILE_IS_MISSING ||
+           (cordon_random(&tag, sizeof(tag)) &&
+            cordon_force_rename(
+                folder, cordon_format(memory, "%s.%08" PRIx32 DISCARDED_SUFFIX, folder, tag)));
+}
+
+cordon_status cordon_cache_discard(arena *memory, const char *cache, const fact_listener *listener,
+                                   cordon_error *error)
+{
+    const char *workspace = workspace_of(memory, cache);
+    file_lock lock;
+    lock_result locked = cordon_state_lock_folder(&lock, cache, LOCK_EXCLUSIVE);
+    bool done = locked == LOCK_HELD;
+
+    if (locked == LOCK_BUSY)
+        return cordon_fail(error, CORDON_REFUSED,
+                           "cannot remove the cache of %s: a sandboxed command is running there; "
+                           "try again when it has ended",
+                           workspace ? workspace : cache);
+    for (size_t i = 0; done && i < COUNT_OF(folders); i++)
+        done = discard(memory, beside(memory, cache, folders[i].suffix));
+    if (!done || !cordon_remove(beside(memory, cache, ".missing")) ||
+        !cordon_remove(beside(memory, cache, ".workspace"))) {
+        cordon_fail_os(error, "remove the cache", cache);
+        cordon_unlock_file(&lock);
+        return error->status;
+    }
+    cordon_state_remove_lock(&lock, cache);
+    cordon_notify(listener, (cordon_fact){.topic = CORDON_FACT_REVOKED,
+                                          .subject = workspace ? workspace : cache,
+                                          .state_code = CORDON_IS_CACHE});
+    return CORDON_OK;
 }

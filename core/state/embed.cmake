@@ -1,5 +1,5 @@
-# Writes OUTPUT, the C definitions of embedded.h, from the files HELPER and (optionally) PYTHON.
-set(text "#include \"state/embedded.h\"\n")
+# Writes OUTPUT, the C definitions of the embedded files, from the files HELPER and (optionally) PYTHON.
+set(text "#include \"state/state.h\"\n")
 set(everything "")
 foreach(name IN ITEMS HELPER PYTHON)
   string(TOLOWER "${name}" symbol)
@@ -11,8 +11,8 @@ foreach(name IN ITEMS HELPER PYTHON)
   string(REGEX REPLACE "(................................)" "\\1\n" hex "${hex}")
   string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${hex}")
   string(APPEND text "static const unsigned char ${symbol}[] = {\n${bytes}0};\n"
-    "const embedded_file cordon_embedded_${symbol} = {${symbol}, sizeof(${symbol}) - 1};\n")
+    "const span cordon_embedded_${symbol} = {(const char *)${symbol}, sizeof(${symbol}) - 1};\n")
 endforeach()
 string(SHA256 digest "${everything}")
 string(SUBSTRING "${digest}" 0 8 digest)
-file(WRITE "${OUTPUT}" "${text}const char cordon_embedded_name[] = \"tools-${digest}\";\n")
+file(WRITE "${OUTPUT}" "${text}const char cordon_helper_folder_name[] = \"tools-${digest}\";\n")

@@ -1,72 +1,68 @@
-#include "state/state.h"
+/* Each build keeps the helper's files in a folder of its own, named after their digest. */
+#include <string.h>
 
-#include "state/embedded.h"
-#include "base/base.h"
+#include "state/state.h"
 
 /* git gets the last by name, because Git for Windows puts its own ssh first in PATH. */
 static const char *const stubs[] = {"ssh", "scp", "sftp", "cordon-offline"};
 
-const char *cordon_tools_name(void)
+static const char *program_in(arena *memory, const char *folder, const char *name)
 {
-    return cordon_embedded_name;
+    return cordon_path_join(memory, folder,
+                            cordon_join(memory, name, '\0', cordon_system.program_suffix));
 }
 
-static const char *program_in(run_plan *plan, const char *folder, const char *name)
+const char *cordon_helper_program(arena *memory, const run_plan *plan)
 {
-    return cordon_path_join(
-        &plan->memory, folder,
-        cordon_format(&plan->memory, "%s%s", name, cordon_system.program_suffix));
+    return program_in(memory, plan->helper, "cordon-helper");
 }
 
-const char *cordon_tools_helper(run_plan *plan)
+const char *cordon_helper_stubs(arena *memory, const run_plan *plan)
 {
-    return program_in(plan, plan->tools, "cordon-helper");
+    return cordon_path_join(memory, plan->helper, "bin");
 }
 
-const char *cordon_tools_stubs(arena *memory, const run_plan *plan)
+const char *cordon_helper_python(arena *memory, const run_plan *plan)
 {
-    return cordon_path_join(memory, plan->tools, "bin");
+    return cordon_path_join(memory, plan->helper, "python");
 }
 
-const char *cordon_tools_python(arena *memory, const run_plan *plan)
-{
-    return cordon_path_join(memory, plan->tools, "python");
-}
-
-/* The size shows a file that a crash or a cleaner has cut short or taken. */
-static cordon_status install(run_plan *plan, const char *path, const embedded_file *file,
-                             cordon_error *error)
-{
-    if (cordon_file_size(path) == (int64_t)file->size)
-        return CORDON_OK;
-    if (!cordon_make_folders(cordon_path_parent(&plan->memory, path)) ||
-        !cordon_replace_file(path, file->bytes, file->size, WRITE_PROGRAM)) {
-        cordon_fail_os(error, "write Cordon's state at", path);
-        /* Another run may have written it, and be running it, by now. */
-        if (cordon_file_size(path) != (int64_t)file->size)
-            return error->status;
-    }
-    return CORDON_OK;
-}
-
-cordon_status cordon_tools_install(run_plan *plan, cordon_error *error)
+cordon_status cordon_helper_install(run_plan *plan, cordon_error *error)
 {
     arena *memory = &plan->memory;
 
-    TRY(install(plan, cordon_tools_helper(plan), &cordon_embedded_helper, error));
+    TRY(cordon_install_file(cordon_helper_program(memory, plan), cordon_embedded_helper,
+                            WRITE_PROGRAM, error));
     for (size_t i = 0; !plan->network && i < COUNT_OF(stubs); i++)
-        TRY(install(plan, program_in(plan, cordon_tools_stubs(memory, plan), stubs[i]),
-                    &cordon_embedded_helper, error));
+        TRY(cordon_install_file(program_in(memory, cordon_helper_stubs(memory, plan), stubs[i]),
+                                cordon_embedded_helper, WRITE_PROGRAM, error));
     if (cordon_embedded_python.size)
-        TRY(install(plan,
-                    cordon_path_join(memory, cordon_tools_python(memory, plan), "sitecustomize.py"),
-                    &cordon_embedded_python, error));
-
-    for (size_t i = 0; i < plan->restricted.count; i++) {
-        restricted_path *guard = &plan->restricted.items[i];
-
-        if (guard->found == FILE_IS_MISSING && cordon_path_within(plan->state, guard->path))
-            guard->found = FILE_IS_FOLDER;
-    }
+        TRY(cordon_install_file(
+            cordon_path_join(memory, cordon_helper_python(memory, plan), "sitecustomize.py"),
+            cordon_embedded_python, 0, error));
     return cordon_check_memory(memory, error);
+}
+
+text_list cordon_other_helper_folders(arena *memory, const char *state)
+{
+    text_list entries = cordon_state_entries(memory, state, NULL), folders = {0};
+    size_t length = strlen(cordon_helper_folder_name);
+    size_t prefix = strcspn(cordon_helper_folder_name, "-") + 1;
+
+    /* A folder and its lock each stand for the folder, in case only one of them is left. */
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *name = cordon_path_name(entries.items[i]);
+
+        if (strcspn(name, ".") == length && strncmp(name, cordon_helper_folder_name, prefix) == 0 &&
+            strncmp(name, cordon_helper_folder_name, length) != 0)
+            LIST_PUSH(memory, folders,
+                      cordon_path_join(memory, state, cordon_copy(memory, name, length)));
+    }
+    return folders;
+}
+
+bool cordon_helper_remove(arena *memory, const char *folder)
+{
+    /* Windows does not delete a running program, so the folder of a daemon stays whole. */
+    return cordon_remove(program_in(memory, folder, "cordon-helper")) && cordon_remove(folder);
 }

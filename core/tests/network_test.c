@@ -13,7 +13,7 @@ static environment variables;
 static void inherit(const char *const *entries)
 {
     cordon_plan_free(&plan);
-    plan = (run_plan){.workspace = scratch_folder("work"), .tools = scratch("tools")};
+    plan = (run_plan){.workspace = scratch_folder("work"), .helper = scratch("tools")};
     inherited = entries;
 }
 
@@ -55,7 +55,7 @@ START_TEST(no_inherited_spelling_survives)
     ck_assert_str_eq(value("no_proxy"), "localhost,127.0.0.1,::1");
     ck_assert_str_eq(value("HTTP_PROXY_NOTE"), "kept");
     ck_assert_str_eq(value("PATH"), cordon_format(&test_memory, "%s%ckept",
-                                                  cordon_tools_stubs(&test_memory, &plan),
+                                                  cordon_helper_stubs(&test_memory, &plan),
                                                   cordon_system.list_separator));
 }
 END_TEST

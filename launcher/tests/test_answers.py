@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from harness import LEAVE_A_FILE, WINDOWS, linux_only, python, windows_only
+from harness import LEAVE_A_FILE, WINDOWS, linux_only, windows_only
 
 
 @pytest.mark.parametrize(
@@ -70,13 +70,12 @@ def test_doctor_fails_when_the_sandbox_cannot_start(box):
 def test_status_lists_what_a_run_left_until_it_is_revoked(box):
     assert "nothing" in box.cordon("status").stdout
     box.cordon("run", *LEAVE_A_FILE)
-    assert "cache" not in {trace["kind"] for trace in box.json("status")["traces"]}
-    box.cordon("run", *python("import os; os.mkdir(os.environ['PIP_CACHE_DIR'])"))
     traces = box.json("status")["traces"]
-    assert {trace["kind"] for trace in traces} == ({"root", "cache"} if WINDOWS else {"cache"})
+    assert {trace["kind"] for trace in traces} - {"root"} == {"cache", "state"}
+    assert ("root" in {trace["kind"] for trace in traces}) == WINDOWS
     assert all(trace["path"] in box.cordon("status").stdout for trace in traces)
     assert box.cordon("revoke").stdout.startswith("revoked ")
-    assert box.json("status")["traces"] == []
+    assert [trace["kind"] for trace in box.json("status")["traces"]] == ["state"]
     assert "nothing" in box.cordon("revoke").stdout
 
 

@@ -157,8 +157,8 @@ static void add_mounts(launch *start, run_plan *plan)
     /* The sandbox has a /dev/shm of its own, which would cover these. */
     if (!plan->roots.count && cordon_path_within(plan->workspace, "/dev/shm"))
         add_bind(start, plan, (bind_mount){.path = plan->workspace});
-    if (cordon_path_within(plan->tools, "/dev/shm"))
-        add_bind(start, plan, (bind_mount){plan->tools, .is_state = true});
+    if (cordon_path_within(plan->helper, "/dev/shm"))
+        add_bind(start, plan, (bind_mount){plan->helper, .is_state = true});
     if (plan->cache)
         add_bind(start, plan, (bind_mount){plan->cache, .is_writable = true, .is_state = true});
 }

@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 
 #include "linux/host/host.h"
-#include "state/embedded.h"
+#include "state/state.h"
 
 /* Copying the page tables of this much memory takes as long as starting the helper. */
 enum { LARGE_HOST = 32 << 20 };
@@ -66,14 +66,14 @@ static pid_t spawn_helper(const launch *start, int program, int file)
 /* The helper runs unconfined, so it comes from memory and not from a file that could be changed. */
 pid_t cordon_helper_spawn(launch *start)
 {
-    const embedded_file *helper = &cordon_embedded_helper;
+    const span *helper = &cordon_embedded_helper;
 
     if (!is_large_host())
         return -1;
 
     SCOPED int program = memfd_create("cordon-init", MFD_CLOEXEC);
     SCOPED int file = memfd_create("launch", MFD_CLOEXEC);
-    if (write(program, helper->bytes, helper->size) != (ssize_t)helper->size ||
+    if (write(program, helper->text, helper->size) != (ssize_t)helper->size ||
         !cordon_launch_write(start, file))
         return -1;
     return spawn_helper(start, program, file);

@@ -149,7 +149,6 @@ static cordon_status prepare_for_init(backend_run *run, const launch *start, cor
         return run->has_ended ? failure_of(run, "", error) : status;
     }
     if (plan->cache) {
-        TRY(cordon_cache_register(plan, error));
         if (!cordon_make_folders(plan->cache))
             return cordon_fail_os(error, "create", plan->cache);
     }

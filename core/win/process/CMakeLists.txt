@@ -1,3 +1,3 @@
 target_sources(cordon_core PRIVATE
   console.c create_process.c desktop.c diagnose.c guarantees.c host.c job.c lookup.c quoting.c
-  selfcheck.c spawn.c token.c)
+  spawn.c token.c)

@@ -5,7 +5,6 @@
 #include "proxy/proxy.h"
 #include "state/state.h"
 #include "win/process/process.h"
-#include "win/process/selfcheck.h"
 #include "win/state/state.h"
 
 #define DLL_START_FAILED 0xC0000142 /* STATUS_DLL_INIT_FAILED */
@@ -33,7 +32,7 @@ static cordon_status get_ready(backend_run *run, cordon_error *error)
     TRY(cordon_state_open(&run->state, &plan->memory, plan->state, error));
     run->held.plan = plan;
     run->held.state = &run->state;
-    return cordon_self_check(plan, &run->state, error);
+    return CORDON_OK;
 }
 
 static cordon_status make_token(backend_run *run, cordon_error *error)
@@ -107,7 +106,7 @@ static cordon_status start_command(backend_run *run, const cordon_command *comma
 
     if (!plan->compatible)
         cordon_environment_prepend(&variables, "PYTHONPATH",
-                                   cordon_tools_python(&plan->memory, plan));
+                                   cordon_helper_python(&plan->memory, plan));
     TRY(cordon_prepare_command(&variables, plan->workspace, command->arguments, &options.command,
                                error));
     TRY(cordon_desktop_await(&run->desktop, error));
@@ -144,14 +143,15 @@ static cordon_status start(backend_run *run, const cordon_command *command, cord
 /* Marks that this run, or a killed one before it, has left are due to go some time. */
 static void arrange_expiry(backend_run *run)
 {
-    if (!run->state.locks || run->plan->is_trial)
+    if (!run->state.locks)
         return;
     cordon_sweep_temp(&run->state);
     if (!run->plan->keep_seconds)
         return;
 
-    HANDLE daemon = cordon_ensure_daemon(&run->state, cordon_tools_helper(run->plan),
-                                         run->process && run->held.count);
+    HANDLE daemon =
+        cordon_ensure_daemon(&run->state, cordon_helper_program(&run->plan->memory, run->plan),
+                             run->process && run->held.count);
     cordon_close(&daemon);
 }
 
@@ -172,11 +172,12 @@ static cordon_status take_down(backend_run *run, cordon_error *error)
 
     cordon_status status = cordon_release(&run->held, error);
     /* No daemon is left behind for marks that have gone already, only for others'. */
-    if (run->state.locks && !run->plan->is_trial && (!run->plan->keep_seconds || run->held.keeps) &&
+    if (run->state.locks && (!run->plan->keep_seconds || run->held.keeps) &&
         cordon_expiry_expected(&run->state) && !cordon_in_use(&run->state, DAEMON_KEY)) {
         cordon_stop_daemon(&run->state);
 
-        HANDLE daemon = cordon_ensure_daemon(&run->state, cordon_tools_helper(run->plan), false);
+        HANDLE daemon = cordon_ensure_daemon(
+            &run->state, cordon_helper_program(&run->plan->memory, run->plan), false);
         cordon_close(&daemon);
     }
     cordon_close(&run->state.locks);

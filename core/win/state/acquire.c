@@ -65,7 +65,7 @@ static cordon_status prepare(visit *now)
     entry->since = entry->since ? entry->since : entry->used;
     entry->flags &= ~(uint32_t)RECORD_COMPLETE;
     cordon_expect_expiry(now->all->state, true);
-    return cordon_record_save(now->all->state, entry, !plan->is_trial, now->error);
+    return cordon_record_save(now->all->state, entry, true, now->error);
 }
 
 static uint64_t digest_of_protects(const visit *now)

@@ -65,7 +65,6 @@ cordon_status cordon_make_cache(acquisition *all, cordon_error *error)
     LIST_PUSH(all->state->memory, all->sids, ((mark){MARK_GRANT, grant.key, 0}));
     if (cordon_file_kind(cache) != FILE_IS_MISSING)
         return CORDON_OK;
-    TRY(cordon_cache_register(all->plan, error));
 
     HANDLE folder = make_folder(all, cache, (mark_list){&grant, 1, 0});
     if (!folder && GetLastError() != ERROR_ALREADY_EXISTS)

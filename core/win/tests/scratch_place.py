@@ -64,4 +64,4 @@ class Scratch(Place):
 
     def marked_paths(self):
         traces = json.loads(self.cordon("status", "--json"))["traces"]
-        return {Path(trace["path"]) for trace in traces if trace["kind"] != "cache"}
+        return {Path(trace["path"]) for trace in traces if trace["kind"] in ("root", "hidden")}
