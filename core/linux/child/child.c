@@ -54,14 +54,30 @@ static int install_filters(const launch *start)
     return install(renames_to_init, COUNT_OF(renames_to_init), SECCOMP_FILTER_FLAG_NEW_LISTENER);
 }
 
+/* The host's handlers must not run here. What it ignores stays ignored, as across any exec. */
+static void reset_signals(void)
+{
+    struct sigaction action;
+
+    for (int number = 1; number < NSIG; number++) {
+        if (sigaction(number, NULL, &action) != 0 || action.sa_handler == SIG_DFL)
+            continue;
+        /* Runtimes such as Python's ignore these two for their own sake. */
+        if (action.sa_handler != SIG_IGN || number == SIGPIPE || number == SIGXFSZ)
+            (void)signal(number, SIG_DFL);
+    }
+}
+
 void cordon_child_main(launch *start, int parent)
 {
     message received;
 
-    cordon_send_or_exit(parent, MESSAGE_PROCEED, 0,
-                        start->proxy_port ? make_network(start->proxy_port) : -1);
-    cordon_channel_send(SLOT_CHANNEL, MESSAGE_FORKED, 0, -1);
+    int listener = start->proxy_port ? make_network(start->proxy_port) : -1;
+    cordon_send_or_exit(parent, MESSAGE_PROCEED, 0, listener);
+    cordon_send_or_exit(SLOT_CHANNEL, MESSAGE_FORKED, 0, listener);
     cordon_allowed_or_exit(unshare(CLONE_NEWIPC));
+
+    reset_signals();
 
     int supervisor = install_filters(start);
     if (supervisor >= 0)

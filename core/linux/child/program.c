@@ -1,23 +1,6 @@
 /* Finds the program and becomes it. */
 #include "linux/child/child.h"
 
-/* The host's handlers must not run here. What it ignores stays ignored, as across any exec. */
-static void reset_signals(void)
-{
-    struct sigaction action;
-    sigset_t none;
-
-    for (int number = 1; number < NSIG; number++) {
-        if (sigaction(number, NULL, &action) != 0 || action.sa_handler == SIG_DFL)
-            continue;
-        /* Runtimes such as Python's ignore these two for their own sake. */
-        if (action.sa_handler != SIG_IGN || number == SIGPIPE || number == SIGXFSZ)
-            (void)signal(number, SIG_DFL);
-    }
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
 /* Returns why the file did not start, or 0 if there is no such file. */
 static int try_program(launch *start, const char *path, bool searching)
 {
@@ -65,7 +48,10 @@ static int search(launch *start)
 
 void cordon_program_exec(launch *start)
 {
-    reset_signals();
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
 
     int failure = search(start);
     cordon_channel_send(SLOT_CHANNEL, failure ? MESSAGE_CANNOT_RUN : MESSAGE_NOT_FOUND, failure,

@@ -86,9 +86,9 @@ typedef enum message_kind {
     MESSAGE_SIGNAL, /* value: a signal for the command */
     MESSAGE_STREAM, /* to the child; value: the number that the descriptor is to have */
     /* To the host */
-    MESSAGE_CLONED,          /* from the helper; value: init's process id */
-    MESSAGE_FORKED,          /* from the child, so that the host learns its process id */
-    MESSAGE_STARTED,         /* comes with the proxy's socket, if the network is off */
+    MESSAGE_CLONED, /* from the helper; value: init's process id */
+    MESSAGE_FORKED, /* from the child; comes with the proxy's socket, if any */
+    MESSAGE_STARTED,
     MESSAGE_TERMINAL_SIGNAL, /* value: a signal that the terminal sent to the command's group */
     MESSAGE_STOPPED,         /* value: the signal */
     /* To the host, as the last of a run */

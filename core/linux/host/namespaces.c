@@ -7,8 +7,8 @@
 #include "linux/host/host.h"
 #include "state/state.h"
 
-/* Copying the page tables of this much memory takes as long as starting the helper. */
-enum { LARGE_HOST = 32 << 20 };
+/* With this much memory of its own, a host starts the helper sooner than it is copied. */
+enum { LARGE_HOST = 16 << 20 };
 
 /* The numbers at the start of a file in /proc. Returns how many there are, up to `room`. */
 static size_t read_numbers(const char *path, unsigned long *numbers, size_t room)

@@ -18,8 +18,9 @@ struct backend_run {
     pid_t init, command;
     int process; /* a pidfd of the host's child, which is init or the helper; -1 once reaped */
     int channel;
-    int listener; /* until the proxy serves it */
+    int listener; /* until the proxy has it */
     proxy *proxy;
+    cordon_error proxy_error; /* for the wait to report, as the command may have started */
     bool has_started, has_ended;
     message last;
     journal placeholders;
@@ -40,10 +41,10 @@ static void receive(backend_run *run)
         break;
     case MESSAGE_FORKED:
         run->command = received->sender;
+        run->listener = received->descriptor;
         break;
     case MESSAGE_STARTED:
         run->has_started = true;
-        run->listener = received->descriptor;
         break;
     case MESSAGE_TERMINAL_SIGNAL:
     case MESSAGE_STOPPED:
@@ -68,6 +69,8 @@ static cordon_status failure_of(backend_run *run, const char *name, cordon_error
     const message *last = &run->last;
     const char *step = last->step;
 
+    if (run->proxy_error.status != CORDON_OK)
+        return (*error = run->proxy_error).status;
     switch (last->kind) {
     case MESSAGE_FAILED:
         if (run->has_started)
@@ -159,10 +162,29 @@ static cordon_status prepare_for_init(backend_run *run, const launch *start, cor
     return CORDON_OK;
 }
 
-/* Init's own timer serves from the exec on. Until then init may be stuck in a system call. */
-static void await_exec(backend_run *run)
+static void start_proxy(backend_run *run, const cordon_command *command)
 {
+    if (run->listener < 0)
+        cordon_fail_code(&run->proxy_error, EMFILE, "receive", "the proxy's socket");
+    else
+        cordon_proxy_start(run->plan, command->environment, run->listener, &run->proxy,
+                           &run->proxy_error);
+    run->listener = -1;
+    if (run->proxy_error.status != CORDON_OK)
+        cordon_backend_kill(run, 0);
+}
+
+/* Init's own timer serves from the exec on. Until then init may be stuck in a system call. */
+static void await_exec(backend_run *run, const cordon_command *command)
+{
+    bool needs_proxy = !run->plan->network;
+
     while (!run->has_started && !run->has_ended) {
+        if (needs_proxy && run->command) {
+            start_proxy(run, command);
+            needs_proxy = false;
+        }
+
         int ready = poll(&(struct pollfd){run->channel, POLLIN, 0}, 1,
                          milliseconds_until(run->plan->deadline));
 
@@ -176,40 +198,16 @@ static void await_exec(backend_run *run)
     }
 }
 
-static cordon_status start_proxy(backend_run *run, const char *const *environment,
-                                 cordon_error *error)
-{
-    int listener = run->listener;
-
-    run->listener = -1;
-    if (listener < 0)
-        return cordon_fail_code(error, EMFILE, "receive", "the proxy's socket");
-    return cordon_proxy_start(run->plan, environment, listener, &run->proxy, error);
-}
-
 static cordon_status start_run(backend_run *run, const cordon_command *command, cordon_error *error)
 {
-    const run_plan *plan = run->plan;
     launch start = {0};
 
     TRY(open_streams(run, &start, command, error));
     TRY(cordon_launch_make(&start, run->plan, command, error));
     TRY(start_init(run, &start, error));
     TRY(prepare_for_init(run, &start, error));
-    await_exec(run);
-    if (run->has_ended)
-        return failure_of(run, command->arguments[0], error);
-
-    /* A proxy that only refuses can wait for its first client, which most commands never send. */
-    if (plan->network || (plan->promises_wait && !plan->allowed_hosts.count && run->listener >= 0))
-        return CORDON_OK;
-    /* The command has started, so it is for the wait to report a failure. */
-    if (start_proxy(run, command->environment, error) != CORDON_OK) {
-        run->last = (message){MESSAGE_FAILED, (int)error->os_code, "start", "the proxy", -1, 0};
-        run->has_ended = true;
-        cordon_backend_kill(run, 0);
-    }
-    return CORDON_OK;
+    await_exec(run, command);
+    return run->has_ended ? failure_of(run, command->arguments[0], error) : CORDON_OK;
 }
 
 /* Ends whatever still runs and cleans up. The channel stays, for a cordon_kill that comes late. */
@@ -261,7 +259,7 @@ cordon_status cordon_backend_spawn(run_plan *plan, const cordon_command *command
 static cordon_status follow(backend_run *run, int64_t deadline, cordon_error *error)
 {
     while (!run->has_ended) {
-        struct pollfd events[] = {{run->channel, POLLIN, 0}, {run->listener, POLLIN, 0}};
+        struct pollfd event = {run->channel, POLLIN, 0};
         int left = milliseconds_until(deadline), timeout = left;
 
         if (cordon_terminal_offer(&run->terminal))
@@ -269,11 +267,9 @@ static cordon_status follow(backend_run *run, int64_t deadline, cordon_error *er
         /* Nothing tells a process that it has come to the foreground. */
         if (run->terminal.is_wanted && (left < 0 || left > FOREGROUND_CHECK_MS))
             timeout = FOREGROUND_CHECK_MS;
-        if (poll(events, COUNT_OF(events), timeout) < 0 && errno != EINTR)
+        if (poll(&event, 1, timeout) < 0 && errno != EINTR)
             return cordon_fail_os(error, "wait for", "the sandbox");
-        if (events[1].revents)
-            TRY(start_proxy(run, (const char *const[]){NULL}, error));
-        if (events[0].revents)
+        if (event.revents)
             receive(run);
         else if (left == 0)
             return CORDON_RUNNING;

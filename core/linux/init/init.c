@@ -200,7 +200,7 @@ static void start_command(const launch *start, struct pollfd *events, int child)
     while (cordon_channel_receive(child, &received))
         events[EVENT_RENAME].fd = received.descriptor;
     /* If the exec has failed, the host has been told so first. */
-    cordon_send_or_exit(SLOT_CHANNEL, MESSAGE_STARTED, 0, listener);
+    cordon_send_or_exit(SLOT_CHANNEL, MESSAGE_STARTED, 0, -1);
 }
 
 void cordon_init_main(launch *start)

@@ -12,14 +12,9 @@ def test_init_shows_no_connection_from_outside(box):
         assert listed not in output(box.sh("cat /proc/1/net/tcp"))
 
 
-def test_a_proxy_that_cannot_start_ends_the_run_that_calls_on_it(box):
+def test_a_proxy_that_cannot_start_ends_the_run(box):
     box.prefix = pretending("eventfd2:error=EMFILE")
-    output(box.sh("true"))
-    code = """import os, socket, time
-socket.create_connection(("127.0.0.1", int(os.environ["HTTP_PROXY"].split(":")[-1])))
-time.sleep(20); open("late", "w")
-"""
-    result = box.python(code)
+    result = box.sh("sleep 20; touch late")
     assert (result.returncode, "cannot start the proxy" in result.stderr) == (125, True)
     assert box.tree() == []
 
