@@ -12,12 +12,14 @@ PROTECTED = (".git", ".codex", ".agents")
 
 def _bubblewrap(bench: Bench, workspace: Path) -> Words:
     words: list[str | Path] = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    for root in (workspace, bench.folder("temp")):
-        words += ["--bind", root, root]
+    words += ["--bind", bench.folder("temp"), "/tmp", "--bind", workspace, workspace]
+    program = bench.program("empty")
+    if program.is_relative_to("/tmp"):
+        words += ["--ro-bind", program, program]
     for name in PROTECTED:
         words += ["--ro-bind-try", workspace / name, workspace / name]
-    words += ["--unshare-user", "--unshare-pid", "--unshare-net", "--cap-drop", "ALL"]
-    return [*words, "--die-with-parent", "--new-session"]
+    words += ["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc"]
+    return [*words, "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
 
 
 def _codex(_bench: Bench, _workspace: Path) -> Words:

@@ -6,6 +6,7 @@
  *
  * On Windows the host process is closed to processes of lower integrity while it has a command
  * running, and gets its own label back after the last. user32.dll and Winsock stay loaded in it.
+ * On Linux a run is a child process, for which the host may get SIGCHLD. Reaping it does no harm.
  */
 #ifndef CORDON_H
 #define CORDON_H
