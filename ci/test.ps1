@@ -4,7 +4,7 @@
 . "$PSScriptRoot/windows/common.ps1"
 trap { Stop-Script $_ }
 
-Build-Cordon
+Build-Cordon -WarningsAsErrors:($env:CI -eq 'true')
 $python = Install-Suite
 $failed = @()
 

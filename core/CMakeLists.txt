@@ -5,12 +5,13 @@ add_library(cordon_core OBJECT process.c "${CMAKE_CURRENT_BINARY_DIR}/embedded.c
 target_include_directories(cordon_system PUBLIC . include)
 target_compile_definitions(cordon_system PUBLIC CORDON_VERSION="${PROJECT_VERSION}"
   $<IF:$<BOOL:${WIN32}>,WIN32_LEAN_AND_MEAN,_GNU_SOURCE>)
+target_compile_options(cordon_system PUBLIC ${hardening})
 target_link_libraries(cordon_core PUBLIC cordon_system)
 set_target_properties(cordon_system cordon_core PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
 if(WIN32)
-  set(system_libraries advapi32 ntdll ws2_32)
+  set(system_libraries ${hardening_libraries} advapi32 ntdll ws2_32)
   set(python_support "${CMAKE_CURRENT_SOURCE_DIR}/win/sitecustomize.py")
 else()
   set(system_libraries pthread)

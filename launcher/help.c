@@ -1,9 +1,7 @@
-#include "help.h"
+/* Guidance: --help, and the hint after a failed command. */
+#include "launcher.h"
 
-#include <ctype.h>
 #include <string.h>
-
-#include "output.h"
 
 static const char *const pages[ACTION_COUNT] = {
     [ACTION_NONE] =
@@ -11,18 +9,18 @@ static const char *const pages[ACTION_COUNT] = {
         "\n"
         "Usage:\n"
         "  cordon run [OPTIONS] -- COMMAND [ARG...]      run a command in the sandbox\n"
-        "  cordon explain [OPTIONS] [--json] [PATH...]   show the policy, and each path's verdict\n"
-        "  cordon setup [OPTIONS]                        mark the roots now, until revoked\n"
+        "  cordon explain [OPTIONS] [--json] [PATH...]   show what a run would allow, and why\n"
+        "  cordon setup [OPTIONS]                        Windows: prepare the folders now\n"
         "  cordon doctor [OPTIONS] [--json]              try each guarantee on this machine\n"
         "  cordon status [--json]                        list what Cordon has left here\n"
-        "  cordon revoke [DIR | --all]                   take that off again\n"
+        "  cordon revoke [DIR | --all]                   remove that again\n"
         "  cordon [SUBCOMMAND] --help\n"
         "  cordon --version\n",
     [ACTION_RUN] =
         "Usage: cordon run [OPTIONS] -- COMMAND [ARG...]\n"
         "\n"
-        "Runs the command, and all that it starts, in the sandbox. It can change the roots and a\n"
-        "private temp folder, but never .git, .codex or .agents at the top of a root.\n"
+        "Runs the command, and all that it starts, in the sandbox. It can change its writable\n"
+        "folders and a private temp folder, but never their .git, .codex or .agents.\n"
         "\n"
         "The exit status is the command's own, or: 124 timed out, 125 Cordon refused or failed,\n"
         "126 the command cannot be run, 127 it was not found.\n",
@@ -34,8 +32,8 @@ static const char *const pages[ACTION_COUNT] = {
     [ACTION_SETUP] =
         "Usage: cordon setup [OPTIONS]\n"
         "\n"
-        "On Windows, marks the roots afresh, so that no run has to wait for that, and keeps the\n"
-        "marks until `cordon revoke`. Linux needs no marks.\n",
+        "On Windows, sets the permissions (marks) that a run needs on the writable folders, and\n"
+        "keeps them until `cordon revoke`, so that no run has to wait. Linux needs none.\n",
     [ACTION_DOCTOR] =
         "Usage: cordon doctor [OPTIONS] [--json]\n"
         "\n"
@@ -48,26 +46,27 @@ static const char *const pages[ACTION_COUNT] = {
     [ACTION_REVOKE] =
         "Usage: cordon revoke [DIR | --all]\n"
         "\n"
-        "Takes off what Cordon left for DIR (default: the current folder), or for every path.\n",
+        "Removes what Cordon left for DIR (default: the current folder), or for every path.\n",
 };
 
 static const char policy_options[] =
     "\n"
     "Options:\n"
-    "  -C, --workspace DIR           the first root, where the command starts (default: here)\n"
-    "  -w, --write DIR               one more writable root (repeatable)\n"
-    "      --protect PATH            read-only although inside a root (repeatable)\n"
-    "      --hide PATH               unreadable (repeatable)\n"
-    "      --read-only               nothing is writable but the private temp folder\n"
-    "      --network off|on          default off\n"
-    "      --allow-host HOST[:PORT]  reachable through Cordon's proxy; *.example.org works\n"
-    "                                (repeatable)\n"
+    "  -C, --workspace DIR       the main writable folder, where the command starts\n"
+    "  -w, --write DIR           one more writable folder *\n"
+    "      --protect PATH        keep this read-only inside a writable folder *\n"
+    "      --hide PATH           make this unreadable *\n"
+    "      --hide-env PATTERN    withhold these variables, as in 'AWS_*' *\n"
+    "      --read-only           make nothing writable but a private temp folder\n"
+    "      --network off|on      default: off\n"
+    "      --allow-host HOST[:PORT]\n"
+    "                            reach this host through Cordon's proxy *\n"
     "      --isolation strict|compatible\n"
-    "                                Windows; default strict. Node's piped children and\n"
-    "                                Schannel need compatible, which confines less\n"
-    "      --timeout SECONDS         end the command and all that it started after this long\n"
-    "      --config FILE             default: config.toml in CORDON_HOME\n"
-    "      --report FILE             write the policy, its enforcement and the outcome as JSON\n"
+    "                            Windows: compatible suits more tools, but confines less\n"
+    "      --timeout SECONDS     end the command and all that it started after this long\n"
+    "      --config FILE         default: config.toml in CORDON_HOME\n"
+    "      --report FILE         write the policy and the outcome as JSON\n"
+    "* Can be repeated. --protect and --hide take patterns too, as in '**/.env'.\n"
     "\n"
     "On Linux the kernel enforces the network block. On Windows it is advisory: a program that\n"
     "ignores the proxy variables still reaches the network.\n";
@@ -75,7 +74,7 @@ static const char policy_options[] =
 void help_print(action topic)
 {
     print_verbatim(pages[topic]);
-    if (topic == ACTION_NONE || options_need_policy(topic))
+    if (topic == ACTION_NONE || FOR_POLICY & 1U << topic)
         print_verbatim(policy_options);
 }
 
@@ -87,7 +86,7 @@ static bool is_listed(const char *list, const char *word, size_t length)
     if (length == 0 || length + 3 > sizeof(spaced))
         return false;
     for (size_t i = 0; i < length; i++)
-        spaced[i + 1] = (char)tolower((unsigned char)word[i]);
+        spaced[i + 1] = cordon_lower(word[i]);
     spaced[length + 1] = ' ';
     return strstr(list, spaced) != NULL;
 }

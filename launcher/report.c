@@ -1,17 +1,13 @@
-#include "report.h"
+#include "launcher.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include <jansson.h>
 
-#include "platform.h"
-#include "text.h"
+enum { FORMAT_VERSION = 1 };
 
-enum { FORMAT_VERSION = 1, TOPIC_COUNT = CORDON_FACT_VARIABLE + 1 };
-
-#define IN(name) (1U << ACTION_##name)
-#define IN_PLANS (IN(RUN) | IN(EXPLAIN) | IN(SETUP))
+#define FOR_PLANS (FOR(RUN) | FOR(EXPLAIN) | FOR(SETUP))
 
 /* Where a topic's facts go, and what each field is called there. Unnamed fields are left out. */
 typedef struct section {
@@ -22,120 +18,105 @@ typedef struct section {
     const char *state, *reason, *origin, *remedy, *count, *time;
 } section;
 
-static const section sections[TOPIC_COUNT] = {
-    [CORDON_FACT_SETTING] = {"settings", IN_PLANS, true, .state = "value", .origin = "origin"},
-    [CORDON_FACT_WRITABLE] = {"writable", IN_PLANS, true, "path", "kind", .origin = "origin"},
-    [CORDON_FACT_PROTECTED] = {"protected", IN_PLANS, true, "path", .reason = "rule",
+static const section sections[] = {
+    [CORDON_FACT_SETTING] = {"settings", FOR_PLANS, true, .state = "value", .origin = "origin"},
+    [CORDON_FACT_WRITABLE] = {"writable", FOR_PLANS, true, "path", "kind", .origin = "origin"},
+    [CORDON_FACT_PROTECTED] = {"protected", FOR_PLANS, true, "path", .reason = "rule",
                                .origin = "origin"},
-    [CORDON_FACT_HIDDEN] = {"hidden", IN_PLANS, true, "path", .reason = "rule", .origin = "origin"},
-    [CORDON_FACT_HOST] = {"allowed_hosts", IN_PLANS, true, "host", .origin = "origin"},
-    [CORDON_FACT_GUARANTEE] = {"enforcement", IN_PLANS, .state = "state", .reason = "how"},
-    [CORDON_FACT_VERDICT] = {"verdicts", IN(EXPLAIN), false, "path", "verdict", "rule", "origin",
+    [CORDON_FACT_HIDDEN] = {"hidden", FOR_PLANS, true, "path", .reason = "rule",
+                            .origin = "origin"},
+    [CORDON_FACT_HOST] = {"allowed_hosts", FOR_PLANS, true, "host", .origin = "origin"},
+    [CORDON_FACT_VARIABLE] = {"variables", FOR_PLANS, true, "name", "state", .origin = "origin"},
+    [CORDON_FACT_GUARANTEE] = {"enforcement", FOR_PLANS, .state = "state", .reason = "how"},
+    [CORDON_FACT_VERDICT] = {"verdicts", FOR(EXPLAIN), false, "path", "verdict", "rule", "origin",
                              .remedy = "remedy"},
-    [CORDON_FACT_MARKED] = {"marked", IN(RUN) | IN(SETUP), false, "path", "kind", "note",
+    [CORDON_FACT_MARKED] = {"marked", FOR(RUN) | FOR(SETUP), false, "path", "kind", "note",
                             .remedy = "remedy", .count = "entries"},
-    [CORDON_FACT_REFUSED] = {"refused_hosts", IN(RUN), false, "host", .reason = "reason",
+    [CORDON_FACT_REFUSED] = {"refused_hosts", FOR(RUN), false, "host", .reason = "reason",
                              .remedy = "remedy"},
-    [CORDON_FACT_TRACE] = {"traces", IN(STATUS), false, "path", "kind", "note", .time = "since"},
-    [CORDON_FACT_CHECK] = {"checks", IN(DOCTOR), false, "name", "state", "reason",
+    [CORDON_FACT_TRACE] = {"traces", FOR(STATUS), false, "path", "kind", "note", .time = "since"},
+    [CORDON_FACT_CHECK] = {"checks", FOR(DOCTOR), false, "name", "state", "reason",
                            .remedy = "remedy"},
     [CORDON_FACT_WARNING] = {"warnings", ~0U, false, "path", .reason = "reason",
                              .remedy = "remedy"},
 };
 
-struct report {
-    json_t *top;
-    /* One container and one flag for each topic, so that the proxy's thread shares neither. */
-    json_t *containers[TOPIC_COUNT];
-    bool lost[TOPIC_COUNT];
-};
+static thread_lock lock; /* facts come from the proxy's thread too */
+static json_t *document, *containers[COUNT_OF(sections)];
+/* jansson's setters accept NULL for any argument and fail, so failures need only be summed. */
+static int failed;
 
 static json_t *string_of(const char *text)
 {
-    char *repaired = malloc(strlen(text) * TEXT_GROWTH + 1);
-    json_t *string = NULL;
+    arena memory = {0};
+    json_t *string = json_string(text_for_json(&memory, text));
 
-    if (repaired)
-        string = json_stringn(repaired, (size_t)(text_repair(repaired, text) - repaired));
-    free(repaired);
+    failed |= memory.failed;
+    cordon_arena_free(&memory);
     return string;
 }
 
-/* jansson's setters accept NULL for any argument and fail, so failures need only be summed. */
-static int put_text(json_t *object, const char *key, const char *text)
+static void put_text(json_t *object, const char *key, const char *text)
 {
-    return key ? json_object_set_new(object, key, string_of(text)) : 0;
+    failed |= key && json_object_set_new(object, key, string_of(text));
 }
 
-static int put_number(json_t *object, const char *key, int64_t number)
+static void put_number(json_t *object, const char *key, int64_t number)
 {
-    return key ? json_object_set_new(object, key, json_integer(number)) : 0;
+    failed |= key && json_object_set_new(object, key, json_integer(number));
 }
 
-static int put_sections(report *document, action chosen)
+static json_t *put_container(json_t *parent, const char *key, json_t *container)
 {
-    int failed = 0;
+    failed |= json_object_set_new(parent, key, container);
+    return json_object_get(parent, key);
+}
 
-    if (IN_PLANS & 1U << chosen)
-        failed |= json_object_set_new(document->top, "policy", json_object());
-    for (int topic = 0; topic < TOPIC_COUNT; topic++) {
+void report_begin(const options *given)
+{
+    unsigned chosen = 1U << given->action;
+
+    document = json_pack("{s:i, s:s, s:s}", "version", FORMAT_VERSION, "cordon", cordon_version(),
+                         "platform", ON_WINDOWS ? "windows" : "linux");
+    if (given->action == ACTION_RUN) {
+        json_t *command = put_container(document, "command", json_array());
+
+        for (size_t i = 0; i < given->operands.count; i++)
+            failed |= json_array_append_new(command, string_of(given->operands.items[i]));
+    }
+
+    json_t *policy = FOR_PLANS & chosen ? put_container(document, "policy", json_object()) : NULL;
+    for (size_t topic = 0; topic < COUNT_OF(sections); topic++) {
         const section *place = &sections[topic];
 
-        if (!(place->actions & 1U << chosen))
-            continue;
-        json_t *parent =
-            place->in_policy ? json_object_get(document->top, "policy") : document->top;
-        document->containers[topic] = place->subject ? json_array() : json_object();
-        failed |= json_object_set_new(parent, place->name, document->containers[topic]);
+        if (place->actions & chosen)
+            containers[topic] = put_container(place->in_policy ? policy : document, place->name,
+                                              place->subject ? json_array() : json_object());
     }
-    return failed;
 }
 
-report *report_new(const options *given)
+void report_add(const cordon_fact *fact)
 {
-    report *document = calloc(1, sizeof(*document));
-
-    if (!document)
-        return NULL;
-    document->top = json_pack("{s:i, s:s, s:s}", "version", FORMAT_VERSION, "cordon",
-                              cordon_version(), "platform", ON_WINDOWS ? "windows" : "linux");
-    int failed = 0;
-    if (given->action == ACTION_RUN) {
-        json_t *command = json_array();
-
-        for (const char **word = given->operands; *word; word++)
-            failed |= json_array_append_new(command, string_of(*word));
-        failed |= json_object_set_new(document->top, "command", command);
-    }
-    if (failed || put_sections(document, given->action)) {
-        json_decref(document->top);
-        free(document);
-        return NULL;
-    }
-    return document;
-}
-
-void report_add(report *document, const cordon_fact *fact)
-{
-    const section *place = &sections[fact->topic];
-    json_t *container = document->containers[fact->topic];
-
-    if (!container)
+    if (fact->topic >= COUNT_OF(sections) || !containers[fact->topic])
         return;
-    json_t *entry = json_object();
-    int failed = put_text(entry, place->subject, fact->subject);
-    failed |= put_text(entry, place->state, fact->state);
-    failed |= put_text(entry, place->reason, fact->reason);
-    failed |= put_text(entry, place->origin, fact->origin);
-    failed |= put_text(entry, place->remedy, fact->remedy);
-    failed |= put_number(entry, place->count, (int64_t)fact->count);
-    failed |= put_number(entry, place->time, fact->time);
+
+    const section *place = &sections[fact->topic];
+    json_t *container = containers[fact->topic], *entry = json_object();
+
+    cordon_lock(&lock);
+    put_text(entry, place->subject, fact->subject);
+    put_text(entry, place->state, fact->state);
+    put_text(entry, place->reason, fact->reason);
+    put_text(entry, place->origin, fact->origin);
+    put_text(entry, place->remedy, fact->remedy);
+    put_number(entry, place->count, (int64_t)fact->count);
+    put_number(entry, place->time, fact->time);
     failed |= place->subject ? json_array_append_new(container, entry)
                              : json_object_set_new(container, fact->subject, entry);
-    document->lost[fact->topic] |= failed != 0;
+    cordon_unlock(&lock);
 }
 
-static const char *result_of(const ending *end)
+static const char *result_name(const action_result *result)
 {
     static const char *const errors[] = {
         [CORDON_INVALID] = "invalid",     [CORDON_REFUSED] = "refused",
@@ -143,30 +124,29 @@ static const char *result_of(const ending *end)
         [CORDON_NOT_FOUND] = "not-found",
     };
 
-    if (end->status != CORDON_OK)
-        return errors[end->status];
-    if (end->outcome.timed_out)
+    if (result->status != CORDON_OK)
+        return errors[result->status];
+    if (result->outcome.timed_out)
         return "timed-out";
-    return end->outcome.signal ? "signalled" : "exited";
+    return result->outcome.signal ? "signalled" : "exited";
 }
 
-char *report_finish(report *document, const ending *end)
+char *report_end(const action_result *result)
 {
-    json_t *outcome = json_object();
-    int failed = put_text(outcome, "result", result_of(end));
-
-    failed |= put_number(outcome, "exit_status", end->exit_status);
-    if (end->outcome.signal)
-        failed |= put_number(outcome, "signal", end->outcome.signal);
-    if (end->status != CORDON_OK)
-        failed |= put_text(outcome, "error", end->error.message);
-    failed |= json_object_set_new(document->top, "outcome", outcome);
-    for (int topic = 0; topic < TOPIC_COUNT; topic++)
-        failed |= document->lost[topic];
+    cordon_lock(&lock);
+    json_t *outcome = put_container(document, "outcome", json_object());
+    put_text(outcome, "result", result_name(result));
+    put_number(outcome, "exit_status", result->exit_status);
+    if (result->outcome.signal)
+        put_number(outcome, "signal", result->outcome.signal);
+    if (result->status != CORDON_OK)
+        put_text(outcome, "error", result->error.message);
 
     /* ASCII reads the same under every code page, and cannot steer a terminal. */
-    char *text = failed ? NULL : json_dumps(document->top, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    json_decref(document->top);
-    free(document);
+    size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII, size = json_dumpb(document, NULL, 0, flags);
+    char *text = failed || !size ? NULL : calloc(size + 2, 1);
+    if (text)
+        text[json_dumpb(document, text, size, flags)] = '\n';
+    cordon_unlock(&lock);
     return text;
 }

@@ -1,87 +1,83 @@
-#include "report_file.h"
+/* The file that --report names. We write it unconfined, so no sandboxed command may steer it. */
+#include "launcher.h"
 
-#include <stdlib.h>
-#include <string.h>
+static thread_lock lock; /* the watchdog opens the file if the main thread has not got that far */
+static stream file;
+static bool is_regular;
 
-#include "config.h"
-#include "output.h"
-#include "platform.h"
-
-static void hear_verdict(void *context, const cordon_fact *fact)
+static void on_verdict(void *context, const cordon_fact *fact)
 {
     if (fact->topic == CORDON_FACT_VERDICT)
-        *(bool *)context = strcmp(fact->state, "writable") != 0;
+        *(bool *)context = fact->state_code != CORDON_IS_WRITABLE;
 }
 
-/* Refuses the link at `path`, whose last part is `name`, if a command could have made it. */
-static cordon_status vet_link(char *path, char *name, const options *given, cordon_error *error)
+static bool no_command_can_write_in(arena *memory, const char *folder, const cordon_policy *policy)
 {
-    const char *folders[] = {path, NULL};
-    cordon_policy *policy = cordon_policy_new();
-    cordon_error cause = {.message = "its folder is writable"};
-    bool is_beyond_reach = false;
-    char first = *name;
+    cordon_error ignored;
+    bool is_safe = !*cordon_path_name(folder) || cordon_is_system_folder(memory, folder);
+
+    if (is_safe || !policy)
+        return is_safe;
 
     /* Asks as for a writing run: an earlier one may have left a link for a read-only run. */
-    if (policy && config_load(policy, given, &cause) == CORDON_OK &&
-        cordon_policy_set(policy, CORDON_MODE, "workspace-write", &cause) == CORDON_OK) {
-        cordon_policy_listen(policy, hear_verdict, &is_beyond_reach);
-        *name = '\0';
-        cordon_explain(policy, folders, &cause);
-        *name = first;
+    cordon_policy writing = *policy;
+    writing.values[CORDON_MODE].count = 0;
+    cordon_policy_listen(&writing, on_verdict, &is_safe);
+    (void)cordon_explain(&writing, (const char *[]){folder, NULL}, &ignored);
+    return is_safe;
+}
+
+static cordon_status open_file(arena *memory, const char *name, cordon_policy *policy,
+                               cordon_error *error)
+{
+    const char *path = cordon_absolute(memory, NULL, name);
+
+    if (!path)
+        return cordon_fail_os(error, "write the report", name);
+
+    resolved_path place = cordon_resolve(memory, path, NULL);
+    for (size_t i = 0; i < place.links.count; i++) {
+        const char *link = place.links.items[i];
+
+        if (!no_command_can_write_in(memory, cordon_path_parent(memory, link), policy))
+            return cordon_fail(error, CORDON_INVALID,
+                               "--report: %s is a link that a sandboxed command may have made; "
+                               "remove it, or name the path that it leads to",
+                               link);
     }
-    cordon_policy_free(policy);
-    if (is_beyond_reach)
+    TRY(cordon_check_memory(memory, error));
+    cordon_lock(&lock);
+    if (!file.is_open)
+        file = os_create_report(memory, path, &place, &is_regular);
+    cordon_unlock(&lock);
+    if (!file.is_open)
+        return cordon_fail_os(error, "write the report", name);
+    /* On Windows we share it for reading alone, so nobody can write, rename or delete it. */
+    if (ON_WINDOWS || !is_regular || !policy)
         return CORDON_OK;
-    return reject(error,
-                  "--report: %s is a link that a sandboxed command may have made (%s); remove it, "
-                  "or name the path that it leads to",
-                  path, cause.message);
+    cordon_policy_source(policy, "--report", NULL);
+    return cordon_policy_set(policy, CORDON_PROTECT, path, error);
 }
 
-/* Sets `vetted` to the length of the longest part of `path` that is a link. */
-static cordon_status vet_links(char *path, const options *given, size_t *vetted,
-                               cordon_error *error)
+cordon_status report_file_open(const char *name, cordon_policy *policy, cordon_error *error)
 {
-    cordon_status status = CORDON_OK;
+    arena memory = {0};
+    cordon_status status = open_file(&memory, name, policy, error);
 
-    for (char *name = strchr(path, SEPARATOR); status == CORDON_OK && name && *++name;) {
-        char *end = strchr(name, SEPARATOR);
-
-        if (end)
-            *end = '\0';
-        if (platform_is_link(path)) {
-            status = vet_link(path, name, given, error);
-            *vetted = strlen(path);
-        }
-        if (end)
-            *end = SEPARATOR;
-        name = end;
-    }
-    return status;
+    cordon_arena_free(&memory);
+    return status == CORDON_OK ? status : (error->status = CORDON_INVALID);
 }
 
-cordon_status report_file_open(FILE **file, const options *given, cordon_policy *policy,
-                               cordon_error *error)
+cordon_status report_file_write(const char *text, cordon_error *error)
 {
-    char *path = platform_absolute(given->report);
-    size_t vetted = 0;
-    cordon_status status = path ? vet_links(path, given, &vetted, error) : CORDON_OK;
+    unsigned long code = 0;
 
-    *file = path && status == CORDON_OK ? platform_create(path, vetted) : NULL;
-    if (status == CORDON_OK && !*file)
-        status = reject(error, "cannot write the report %s: %s", given->report, platform_reason());
-    if (*file && platform_is_exposed(*file)) {
-        cordon_policy_source(policy, "--report", NULL);
-        status = cordon_policy_set(policy, CORDON_PROTECT, path, error);
-    }
-    free(path);
-    return status;
-}
-
-bool report_file_write(FILE *file, const char *text)
-{
-    bool written = text && fputs(text, file) >= 0 && fputc('\n', file) >= 0;
-
-    return fclose(file) == 0 && written;
+    if (file.is_open && is_regular)
+        code = os_write(&file, text) ? 0 : cordon_os_code();
+    else if (file.is_open)
+        code = write_with_limit(&file, text, WAIT_UNTIL_OVERDUE);
+    if (code == WRITE_STALLED)
+        return cordon_fail(error, CORDON_FAILED, "nothing reads it, and the run is overdue");
+    cordon_os_message(code, error->message, sizeof(error->message));
+    return code ? CORDON_FAILED : CORDON_OK;
 }

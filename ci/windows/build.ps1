@@ -3,4 +3,4 @@
 . "$PSScriptRoot/common.ps1"
 trap { Stop-Script $_ }
 
-Build-Cordon
+Build-Cordon -WarningsAsErrors:($env:CI -eq 'true')

@@ -58,7 +58,8 @@ function Find-Vcpkg {
 }
 
 # Builds into $MsvcBuild. CMake reads its presets from the current folder.
-function Build-Cordon {
+function Build-Cordon([switch] $WarningsAsErrors) {
+    $strict = if ($WarningsAsErrors) { 'ON' } else { 'OFF' }
     $cmake = Find-CMake
     $env:VCPKG_ROOT = Find-Vcpkg
     if (-not (Test-Path -LiteralPath $MsvcBuild)) {
@@ -66,7 +67,7 @@ function Build-Cordon {
     }
     Push-Location -LiteralPath $Checkout
     try {
-        Invoke-Checked $cmake '--preset', 'msvc'
+        Invoke-Checked $cmake '--preset', 'msvc', "-DCORDON_WARNINGS_AS_ERRORS=$strict"
         Invoke-Checked $cmake '--build', '--preset', 'msvc', '--parallel'
     } finally {
         Pop-Location

@@ -57,22 +57,30 @@ const char *cordon_join(arena *memory, const char *left, char joint, const char 
     return text;
 }
 
-const char *cordon_format(arena *memory, const char *format, ...)
+const char *cordon_format_list(arena *memory, const char *format, va_list values)
 {
     char draft[256];
-    va_list values;
+    va_list copy;
 
-    va_start(values, format);
-    int length = vsnprintf(draft, sizeof(draft), format, values);
-    va_end(values);
+    va_copy(copy, values);
+    int length = vsnprintf(draft, sizeof(draft), format, copy);
+    va_end(copy);
     if (length >= 0 && (size_t)length < sizeof(draft))
         return cordon_copy(memory, draft, (size_t)length);
 
     char *text = cordon_alloc(memory, length < 0 ? SIZE_MAX : (size_t)length + 1);
     if (!text)
         return "";
-    va_start(values, format);
     (void)vsnprintf(text, (size_t)length + 1, format, values);
+    return text;
+}
+
+const char *cordon_format(arena *memory, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    const char *text = cordon_format_list(memory, format, values);
     va_end(values);
     return text;
 }

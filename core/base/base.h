@@ -2,6 +2,7 @@
 #ifndef CORDON_BASE_H
 #define CORDON_BASE_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -42,6 +43,7 @@ const char *cordon_copy(arena *memory, const char *text, size_t length);
 /* The two texts with `joint` between them, unless that is NUL. Much quicker than a format. */
 const char *cordon_join(arena *memory, const char *left, char joint, const char *right);
 const char *cordon_format(arena *memory, const char *format, ...) PRINTF_LIKE(2);
+const char *cordon_format_list(arena *memory, const char *format, va_list values);
 void cordon_arena_free(arena *memory);
 
 #define LIST(type)                                                                                 \

@@ -40,7 +40,7 @@ install(FILES "${CMAKE_CURRENT_BINARY_DIR}/cordonConfigVersion.cmake"
 file(RELATIVE_PATH headers_from_libraries
   "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 get_target_property(private_libraries cordon_static LINK_LIBRARIES)
-list(TRANSFORM private_libraries PREPEND -l)
+list(TRANSFORM private_libraries PREPEND -l REGEX "^[^-]")
 list(JOIN private_libraries " " private_libraries)
 configure_file(cordon.pc.in cordon.pc @ONLY)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/cordon.pc"

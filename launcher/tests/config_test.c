@@ -1,41 +1,41 @@
-#include <stdlib.h>
-
-#include "config.h"
-#include "platform.h"
+#include "launcher.h"
 #include "suites.h"
 
 static cordon_policy *policy;
 static cordon_error error;
-static char *path;
-static char heard[16384];
+static char facts[16384];
 
-static void hear(void *context, const cordon_fact *fact)
+static void on_fact(void *context, const cordon_fact *fact)
 {
-    size_t used = strlen(heard);
+    size_t used = strlen(facts);
 
     (void)context;
-    (void)snprintf(heard + used, sizeof(heard) - used, "%s=%s\n", fact->subject, fact->state);
+    (void)snprintf(facts + used, sizeof(facts) - used, "%s=%s\n", fact->subject, fact->state);
 }
 
 static void set_up(void)
 {
     policy = cordon_policy_new();
-    path = platform_absolute("config.toml");
-    heard[0] = '\0';
-    cordon_policy_listen(policy, hear, NULL);
+    facts[0] = '\0';
+    cordon_policy_listen(policy, on_fact, NULL);
     ck_assert_int_eq(cordon_policy_set(policy, CORDON_STATE, "unused-state", &error), CORDON_OK);
 }
 
 static void tear_down(void)
 {
-    free(path);
     cordon_policy_free(policy);
 }
 
 static cordon_status apply(const char *text)
 {
-    return config_apply(policy, path, text, strlen(text), &error);
+    FILE *file = fopen("config.toml", "wb");
+
+    ck_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
+    return config_load(policy, &(options){.config = "config.toml"}, &error);
 }
+
+#define PROXY                                                                                      \
+    "sandbox_workspace_write.network_access = true\n[features.network_proxy]\nenabled = true\n"
 
 static const char *const meanings[][2] = {
     {"", "mode=workspace-write\n"},
@@ -51,6 +51,14 @@ static const char *const meanings[][2] = {
     {"cordon.protect = ['deploy']", "deploy=\n"},
     {"profile = 'a'\nprofiles.a.sandbox_mode = 'read-only'", "mode=read-only\n"},
     {"profiles.a.sandbox_mode = 'danger-full-access'", "mode=workspace-write\n"},
+    {"cordon.hide_env = ['A_*', '!A_B']", "A_*=hidden\nA_B=kept\n"},
+    {PROXY "domains = { '**.a.example' = 'allow' }", "a.example=\n*.a.example=\n"},
+    {PROXY "domains = { 'a.example' = 'allow', 'b.example' = 'deny' }", "network=off\n"},
+    {PROXY "enable_socks5 = false", "network=off\n"},
+    {"features.network_proxy = true\nsandbox_workspace_write.network_access = true",
+     "network=off\n"},
+    {"features.network_proxy = false\nsandbox_workspace_write.network_access = true",
+     "network=on\n"},
     {"a = '''it's'''' # \"\nb = '.................................'", "network=off\n"},
     {"a = \"\\\"..................................\"", "network=off\n"},
     {"# ..................................", "network=off\n"},
@@ -60,7 +68,7 @@ START_TEST(a_key_reaches_the_policy)
 {
     ck_assert_msg(apply(meanings[_i][0]) == CORDON_OK, "%s", error.message);
     ck_assert_msg(cordon_explain(policy, NULL, &error) == CORDON_OK, "%s", error.message);
-    ASSERT_HOLDS(heard, meanings[_i][1]);
+    ASSERT_HOLDS(facts, meanings[_i][1]);
 }
 END_TEST
 
@@ -76,7 +84,28 @@ static const char *const mistakes[][2] = {
     {"cordon.timeout = nan", ":1: timeout: expected a number of seconds"},
     {"sandbox_workspace_write.exclude_slash_tmp = 1", "must be a boolean"},
     {"sandbox_mode = 'danger-full-access'", ":1: sandbox_mode: \"danger-full-access\""},
-    {"default_permissions = 'audit'", "permission profile 'audit'"},
+    {"default_permissions = 'audit'", ":1: default_permissions: Cordon cannot apply"},
+    {"[permissions.audit]", ":1: permissions: Cordon cannot apply"},
+    {"allowed_sandbox_modes = ['read-only']", ":1: allowed_sandbox_modes: Cordon cannot apply"},
+    {"profile = 'reveiw'\n[profiles.review]", ":1: profile: this file has no [profiles.reveiw]"},
+    {"profile = 'review'", ":1: profile: this file has no [profiles.review]"},
+    {"profile = ['review']", ":1: profile: must be a string"},
+    {"profile = 'a'\nprofiles.a.cordon.hid = []", ":2: hid: unknown key"},
+    {"sandbox-mode = 'read-only'", ":1: sandbox-mode: is spelled sandbox_mode"},
+    {"[Cordon]", ":1: Cordon: is spelled cordon"},
+    {"hide_env = ['A']", "hide_env: belongs under a [cordon] line"},
+    {"shell_environment_policy.excludes = []", ":1: excludes: unknown key"},
+    {"shell_environment_policy.inherit = 'few'", ":1: inherit: expected"},
+    {"shell_environment_policy.exclude = ['^AWS_.*']", ":1: exclude: expected one variable"},
+    {"shell_environment_policy.exclude = ['!A']", ":1: exclude: Codex has no exceptions"},
+    {"shell_environment_policy.filters.A = 'drop'", ":1: filters: expected"},
+    {"shell_environment_policy.set.A = 1", ":1: set.A: must be a string"},
+    {PROXY "domains = { '*' = 'allow' }", ":4: domains: Cordon cannot apply '*'"},
+    {PROXY "domains = { 'ads.*' = 'deny' }", ":4: domains: Cordon cannot apply 'ads.*'"},
+    {PROXY "domains = { '*.a.example' = 'allow', 'B.a.example.' = 'deny' }", "cannot take B.a.ex"},
+    {PROXY "denied_domains = []", ":4: denied_domains: unknown key"},
+    {PROXY "mode = 'limited'", ":4: mode: Cordon's proxy"},
+    {PROXY "allow_upstream_proxy = false", ":4: allow_upstream_proxy: Cordon's proxy"},
     {"hide = ['~/.ssh']", "hide: belongs under a [cordon] line"},
     {"cordon.hide = [\"D:\\temp\"]", "single quotes"},
     {"cordon.hide = [\"C:\\Users\"]", "single quotes"},

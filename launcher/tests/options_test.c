@@ -1,15 +1,17 @@
-#include "options.h"
+#include "launcher.h"
 #include "suites.h"
 
+static arena memory;
 static options parsed;
 static cordon_error error;
 
 #define PARSE(...)                                                                                 \
-    ck_assert_int_eq(options_parse(&parsed, (const char *[]){__VA_ARGS__, NULL}, &error), CORDON_OK)
+    ck_assert_int_eq(options_parse(&memory, &parsed, (const char *[]){__VA_ARGS__, NULL}, &error), \
+                     CORDON_OK)
 
 static void release(void)
 {
-    options_free(&parsed);
+    cordon_arena_free(&memory);
 }
 
 static const char *const spellings[][5] = {
@@ -21,13 +23,13 @@ static const char *const spellings[][5] = {
 
 START_TEST(each_spelling_of_an_option_means_the_same)
 {
-    ck_assert_int_eq(options_parse(&parsed, spellings[_i], &error), CORDON_OK);
-    ck_assert_uint_eq(parsed.flag_count, 1);
-    ck_assert_int_eq(parsed.flags[0].setting, CORDON_WRITE);
-    ck_assert_str_eq(parsed.flags[0].name, "--write");
-    ck_assert_str_eq(parsed.flags[0].value, "a b");
-    ck_assert_str_eq(parsed.operands[0], "ls");
-    ck_assert_ptr_null(parsed.operands[1]);
+    ck_assert_int_eq(options_parse(&memory, &parsed, spellings[_i], &error), CORDON_OK);
+    ck_assert_uint_eq(parsed.flags.count, 1);
+    ck_assert_int_eq(parsed.flags.items[0].setting, CORDON_WRITE);
+    ck_assert_str_eq(parsed.flags.items[0].name, "--write");
+    ck_assert_str_eq(parsed.flags.items[0].value, "a b");
+    ck_assert_str_eq(parsed.operands.items[0], "ls");
+    ck_assert_ptr_null(parsed.operands.items[1]);
 }
 END_TEST
 
@@ -35,11 +37,11 @@ START_TEST(what_follows_the_command_is_the_commands)
 {
     PARSE("run", "git", "--help", "--", "--network=on", "");
     ck_assert(!parsed.help);
-    ck_assert_uint_eq(parsed.flag_count, 0);
-    ck_assert_str_eq(parsed.operands[1], "--help");
-    ck_assert_str_eq(parsed.operands[2], "--");
-    ck_assert_str_eq(parsed.operands[3], "--network=on");
-    ck_assert_str_eq(parsed.operands[4], "");
+    ck_assert_uint_eq(parsed.flags.count, 0);
+    ck_assert_str_eq(parsed.operands.items[1], "--help");
+    ck_assert_str_eq(parsed.operands.items[2], "--");
+    ck_assert_str_eq(parsed.operands.items[3], "--network=on");
+    ck_assert_str_eq(parsed.operands.items[4], "");
 }
 END_TEST
 
@@ -47,9 +49,9 @@ START_TEST(explain_takes_options_between_its_paths)
 {
     PARSE("explain", "first", "--json", "--read-only", "--", "-second");
     ck_assert(parsed.json);
-    ck_assert_str_eq(parsed.flags[0].value, "read-only");
-    ck_assert_str_eq(parsed.operands[0], "first");
-    ck_assert_str_eq(parsed.operands[1], "-second");
+    ck_assert_str_eq(parsed.flags.items[0].value, "read-only");
+    ck_assert_str_eq(parsed.operands.items[0], "first");
+    ck_assert_str_eq(parsed.operands.items[1], "-second");
 }
 END_TEST
 
@@ -85,7 +87,8 @@ static const struct {
 
 START_TEST(a_mistake_is_named)
 {
-    ck_assert_int_eq(options_parse(&parsed, mistakes[_i].arguments, &error), CORDON_INVALID);
+    ck_assert_int_eq(options_parse(&memory, &parsed, mistakes[_i].arguments, &error),
+                     CORDON_INVALID);
     ASSERT_HOLDS(error.message, mistakes[_i].message);
 }
 END_TEST

@@ -107,6 +107,16 @@ def test_the_users_own_link_is_followed(box, target, path):
 
 
 @linux_only
+def test_a_commands_link_behind_the_users_own_is_not_followed(box):
+    kept = box.folder("notes") / "keep"
+    kept.write_text("precious")
+    (box.top / "link").symlink_to(box.workspace / "report.json")
+    assert box.cordon("run", "--", "ln", "-s", kept, "report.json").returncode == 0
+    assert "report.json is a link" in box.refusal("--report", "../link")
+    assert kept.read_text() == "precious"
+
+
+@linux_only
 def test_a_report_to_a_standard_stream_keeps_what_its_file_held(box):
     log = box.workspace / "log"
     log.write_text("earlier\n")

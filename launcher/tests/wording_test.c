@@ -1,6 +1,5 @@
-#include "help.h"
+#include "launcher.h"
 #include "suites.h"
-#include "text.h"
 
 #define LOST "\xEF\xBF\xBD"
 
@@ -21,12 +20,11 @@ static const struct {
 
 START_TEST(a_name_stays_text)
 {
-    char copy[64];
+    arena memory = {0};
 
-    text_escape(copy, names[_i].given);
-    ck_assert_str_eq(copy, names[_i].escaped);
-    text_repair(copy, names[_i].given);
-    ck_assert_str_eq(copy, names[_i].repaired);
+    ck_assert_str_eq(text_for_terminal(&memory, names[_i].given), names[_i].escaped);
+    ck_assert_str_eq(text_for_json(&memory, names[_i].given), names[_i].repaired);
+    cordon_arena_free(&memory);
 }
 END_TEST
 

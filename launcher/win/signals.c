@@ -1,44 +1,56 @@
-#include "signals.h"
+/* Ctrl-C and the console's other events. */
+#include "launcher.h"
 
 #include <signal.h>
-#include <stdbool.h>
-#include <windows.h>
 
-/* Handlers run on threads of their own, and the lock keeps the process from being freed under one.
- */
-static SRWLOCK lock = SRWLOCK_INIT;
+#include "win/os/os.h"
+
+/* Handlers have threads of their own. The lock keeps the process from being freed under one. */
+static thread_lock lock;
 static cordon_process *running;
-static bool has_started;
+static bool may_die; /* the command has not started, and no report is due */
+static int received;
 
 static BOOL WINAPI handle_event(DWORD event)
 {
     bool is_keystroke = event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
 
-    AcquireSRWLockShared(&lock);
-    bool is_ours = has_started;
+    cordon_lock(&lock);
+    bool is_handled = !may_die;
+    received = is_keystroke ? SIGINT : SIGTERM;
     /* A command that shares our console has had the keystroke already, and the core knows which. */
     if (running)
         cordon_kill(running, is_keystroke ? SIGINT : 0);
-    ReleaseSRWLockShared(&lock);
+    cordon_unlock(&lock);
 
-    /* Before the command starts, Ctrl-C ends a long walk at once; the journal makes that safe. */
-    if (!is_ours)
-        return FALSE;
     /* On close, logoff and shutdown Windows ends us when this returns, so let main finish first. */
-    if (!is_keystroke)
+    if (is_handled && !is_keystroke)
         Sleep(INFINITE);
-    return TRUE;
+    /* Otherwise Ctrl-C ends a long walk at once; the journal makes that safe. */
+    return is_handled;
 }
 
-void signals_prepare(void)
+void signals_catch(bool has_report)
 {
+    may_die = !has_report;
     SetConsoleCtrlHandler(handle_event, TRUE);
 }
 
 void signals_relay(cordon_process *process)
 {
-    AcquireSRWLockExclusive(&lock);
+    cordon_lock(&lock);
     running = process;
-    has_started = true;
-    ReleaseSRWLockExclusive(&lock);
+    may_die = false;
+    /* The command was not there to get the event. */
+    if (process && received)
+        cordon_kill(process, 0);
+    cordon_unlock(&lock);
+}
+
+int signals_received(void)
+{
+    cordon_lock(&lock);
+    int number = received;
+    cordon_unlock(&lock);
+    return number;
 }

@@ -77,7 +77,7 @@ def test_cordon_is_built_unless_it_is_given(runner, action, built):
     assert not runner.calls("cmake")
     runner.stand_in(runner.checkout / "build/msvc/cordon.exe", f'exec {built}/cordon "$@"')
     assert action(target="").returncode == 0
-    assert runner.calls("cmake")[0] == ["--preset", "msvc"]
+    assert runner.calls("cmake")[0] == ["--preset", "msvc", "-DCORDON_WARNINGS_AS_ERRORS=OFF"]
     assert runner.calls("cordon.exe")
 
 

@@ -1,16 +1,13 @@
-#include "narration.h"
+#include "launcher.h"
 
-#include <string.h>
 #include <time.h>
-
-#include "output.h"
 
 /* For "%s%s": `text` after `lead`, or nothing. */
 #define OPTIONAL_PART(lead, text) (*(text) ? (lead) : ""), (text)
 /* For "%s%s%s". */
 #define IN_BRACKETS(text) (*(text) ? "  (" : ""), (text), (*(text) ? ")" : "")
 
-bool narrate_event(const cordon_fact *fact, action during)
+bool say_event(const cordon_fact *fact, action during)
 {
     switch (fact->topic) {
     case CORDON_FACT_PROGRESS:
@@ -19,7 +16,7 @@ bool narrate_event(const cordon_fact *fact, action during)
         return true;
     case CORDON_FACT_MARKED:
         say("marked %s as %s, with marks on %llu entries%s%s%s%s", fact->subject,
-            strcmp(fact->state, "hidden") == 0 ? "hidden" : "writable",
+            fact->state_code == CORDON_IS_HIDDEN ? "hidden" : "writable",
             (unsigned long long)fact->count, OPTIONAL_PART("; ", fact->reason),
             OPTIONAL_PART("; to undo this: ", fact->remedy));
         return true;
@@ -38,16 +35,16 @@ bool narrate_event(const cordon_fact *fact, action during)
 
 static void print_heading(cordon_topic topic)
 {
-    static const char guarded[] = "Protected and hidden";
+    static const char restricted[] = "Protected and hidden";
     static const char *const headings[] = {
         [CORDON_FACT_SETTING] = "Settings",   [CORDON_FACT_WRITABLE] = "Writable",
-        [CORDON_FACT_PROTECTED] = guarded,    [CORDON_FACT_HIDDEN] = guarded,
+        [CORDON_FACT_PROTECTED] = restricted, [CORDON_FACT_HIDDEN] = restricted,
         [CORDON_FACT_HOST] = "Allowed hosts", [CORDON_FACT_GUARANTEE] = "Enforcement",
-        [CORDON_FACT_VERDICT] = "Paths",
+        [CORDON_FACT_VERDICT] = "Paths",      [CORDON_FACT_VARIABLE] = "Variables",
     };
     static const char *current;
 
-    if (topic > CORDON_FACT_VERDICT || headings[topic] == current)
+    if (topic >= COUNT_OF(headings) || !headings[topic] || headings[topic] == current)
         return;
     if (current)
         print_verbatim("\n");
@@ -67,7 +64,7 @@ static void print_trace(const cordon_fact *fact)
           IN_BRACKETS(fact->reason));
 }
 
-void narrate_answer(const cordon_fact *fact)
+void print_answer(const cordon_fact *fact)
 {
     print_heading(fact->topic);
     switch (fact->topic) {
@@ -75,6 +72,7 @@ void narrate_answer(const cordon_fact *fact)
         print("  %-13s %s%s%s%s", fact->subject, fact->state, IN_BRACKETS(fact->origin));
         break;
     case CORDON_FACT_WRITABLE:
+    case CORDON_FACT_VARIABLE:
         print("  %-13s %s%s%s%s", fact->state, fact->subject, IN_BRACKETS(fact->origin));
         break;
     case CORDON_FACT_PROTECTED:
