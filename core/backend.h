@@ -7,7 +7,7 @@
 typedef struct backend_run backend_run;
 
 /*
- * Starts the command under the plan, which outlives the run and whose tools are installed. The back
+ * Starts the command under the plan, which outlives the run and whose helper is installed. The back
  * end makes the temp folder, the cache, the environment and, with the network off, the proxy.
  * `command->environment` is never NULL. On an error nothing has started and nothing is left.
  */
@@ -23,9 +23,9 @@ void cordon_backend_free(backend_run *run);
 
 /* Refuses a plan that this system cannot enforce. Quick: it runs before every launch. */
 cordon_status cordon_backend_accepts(run_plan *plan, cordon_error *error);
-/* Tells a CORDON_FACT_GUARANTEE each for files, processes and network. Quick too. */
+/* Reports a CORDON_FACT_GUARANTEE each for files, processes and network. Quick too. */
 void cordon_backend_describe(run_plan *plan);
-/* Tells a CORDON_FACT_CHECK for each thing about this machine that its user should know. */
+/* Reports a CORDON_FACT_CHECK for each thing about this machine that its user should know. */
 void cordon_backend_diagnose(run_plan *plan);
 /* Corrects a CORDON_FACT_VERDICT where a run on this system would differ from the plan. */
 void cordon_backend_explain(run_plan *plan, cordon_fact *verdict);

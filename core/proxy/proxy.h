@@ -19,6 +19,10 @@ cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inheri
 /* Ends every connection. No fact is reported after it returns. NULL is fine. */
 void cordon_proxy_stop(proxy *running);
 
+/* Reports each refused HOST:PORT once, and at most 100 of them. Any thread may call it. */
+void cordon_proxy_report_refusal(proxy *running, const char *target, const char *reason,
+                                 const char *remedy);
+
 /* Checks the spelling of one HOST[:PORT] rule. */
 cordon_status cordon_host_rule_check(const char *rule, cordon_error *error);
 

@@ -31,33 +31,30 @@ static void answer(connection *served, int status, const char *reason)
         cordon_drain(served->outward, service->stop);
 }
 
-static void notify_once(proxy *service, cordon_fact refusal)
+void cordon_proxy_report_refusal(proxy *running, const char *target, const char *reason,
+                                 const char *remedy)
 {
-    text_list *reported = &service->refused;
+    cordon_fact refusal = {CORDON_FACT_REFUSED, target, .reason = reason, .remedy = remedy};
+    text_list *reported = &running->refused;
 
-    cordon_lock(&service->lock);
-    bool is_new = !service->is_stopped && reported->count <= MOST_REFUSALS;
+    cordon_lock(&running->lock);
+    bool is_new = !running->is_stopped && reported->count <= MOST_REFUSALS;
     for (size_t i = 0; is_new && i < reported->count; i++)
-        is_new = strcmp(reported->items[i], refusal.subject) != 0;
+        is_new = strcmp(reported->items[i], target) != 0;
     if (is_new) {
         if (reported->count == MOST_REFUSALS)
-            refusal = (cordon_fact){.topic = CORDON_FACT_REFUSED,
-                                    .subject = "further hosts",
+            refusal = (cordon_fact){CORDON_FACT_REFUSED, "further hosts",
                                     .reason = "there are too many to name"};
-        const char *subject = cordon_format(&service->memory, "%s", refusal.subject);
-        LIST_PUSH(&service->memory, *reported, subject);
-        cordon_notify(&service->listener, refusal);
+        LIST_PUSH(&running->memory, *reported, cordon_format(&running->memory, "%s", target));
+        cordon_notify(&running->listener, refusal);
     }
-    cordon_unlock(&service->lock);
+    cordon_unlock(&running->lock);
 }
 
 static void refuse(connection *served, const char *reason, const char *remedy)
 {
     /* Report it first: once the client has its answer, the run may end. */
-    notify_once(served->service, (cordon_fact){.topic = CORDON_FACT_REFUSED,
-                                               .subject = served->target,
-                                               .reason = reason,
-                                               .remedy = remedy});
+    cordon_proxy_report_refusal(served->service, served->target, reason, remedy);
     answer(served, FORBIDDEN,
            cordon_format(&served->memory, "Cordon refused %s: %s; %s", served->target, reason,
                          remedy));

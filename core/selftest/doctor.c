@@ -55,12 +55,12 @@ static void keep_first_failure(void *context, const cordon_fact *fact)
 cordon_status cordon_self_check(run_plan *plan, cordon_error *error)
 {
     enum { TURN_MS = 60 * 1000 };
-    arena *memory = &plan->memory;
     file_lock turn;
 
     if (!ON_WINDOWS)
         return CORDON_OK;
 
+    arena *memory = &plan->memory;
     const char *stamp = cordon_path_join(
         memory, plan->helper,
         cordon_format(memory, "%s passed on %s", CORDON_VERSION, cordon_os_build(memory)));

@@ -15,4 +15,5 @@ foreach(name IN ITEMS HELPER PYTHON)
 endforeach()
 string(SHA256 digest "${everything}")
 string(SUBSTRING "${digest}" 0 8 digest)
+# The first release named these folders so, and pruning finds them all by that start.
 file(WRITE "${OUTPUT}" "${text}const char cordon_helper_folder_name[] = \"tools-${digest}\";\n")
