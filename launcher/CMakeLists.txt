@@ -28,6 +28,9 @@ target_link_libraries(cordon_command PRIVATE cordon_launcher)
 
 # Every command that an agent runs pays for our start-up, most of which would be the loader's.
 if(CORDON_STATIC_PIE)
+  # The property would add -pie, which wins over -static-pie.
+  set_property(TARGET cordon_command PROPERTY POSITION_INDEPENDENT_CODE)
+  target_compile_options(cordon_command PRIVATE -fPIE)
   target_link_options(cordon_command PRIVATE -static-pie)
 endif()
 

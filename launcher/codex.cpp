@@ -87,7 +87,7 @@ entries config_reader::domains(const string &kind) const
 {
     entries found;
 
-    for (entry rule : all(proxy, "domains")) {
+    for (const entry &rule : all(proxy, "domains")) {
         const string name = rule.name.substr(0, rule.name.find_last_not_of('.') + 1);
         const size_t stars = name.rfind("**.", 0) == 0 ? 2 : name.rfind("*.", 0) == 0;
 
