@@ -56,7 +56,7 @@ static bool add_entry(void *context, const char *name)
 static bool mount_mirror(mirror *folder)
 {
     const char *path = folder->path;
-    struct stat found;
+    struct stat found = {0};
 
     close_descriptor(&folder->original);
     close_descriptor(&folder->mount);

@@ -170,17 +170,18 @@ typedef enum repair_result { REPAIR_DONE, REPAIR_IMPOSSIBLE, REPAIR_POSTPONED } 
 
 static repair_result repair(const launch *start, path_rule *rule, bool may_create)
 {
-    const bind_mount *bind = rule->root < 0 ? NULL : &start->binds.items[rule->root];
-    int state = bind && rule->kind == RULE_PIN
-                    ? cordon_is_mount_point(bind->original, below_root(start, rule))
+    int state = rule->kind == RULE_PIN
+                    ? cordon_is_mount_point(start->binds.items[rule->root].original,
+                                            below_root(start, rule))
                     : cordon_is_mount_point(AT_FDCWD, rule->path);
 
     if (state == 1)
         return REPAIR_DONE;
-    if (state < 0 && (errno != ENOENT || !bind))
+    if (state < 0 && (errno != ENOENT || rule->root < 0))
         return REPAIR_IMPOSSIBLE;
-    if (bind) {
-        SCOPED int root = open_exactly(AT_FDCWD, bind->path, O_PATH | O_DIRECTORY);
+    if (rule->root >= 0) {
+        SCOPED int root =
+            open_exactly(AT_FDCWD, start->binds.items[rule->root].path, O_PATH | O_DIRECTORY);
 
         /* A root that has moved took its mounts along, and its old path is read-only. */
         if (cordon_is_mount_point(root, "") != 1)
