@@ -9,6 +9,6 @@ int helper_self_test(arena *memory, unsigned port);
 /* Shows for a few seconds that it is alive. */
 int helper_heartbeat(arena *memory);
 /* Windows: stays to take idle marks off. */
-int helper_sleep(arena *memory, const char *state);
+int helper_daemon(arena *memory, const char *state);
 
 #endif

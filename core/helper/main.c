@@ -27,9 +27,9 @@ static int dispatch(arena *memory, int count, char **arguments)
         if (strcmp(job, "heartbeat") == 0)
             return helper_heartbeat(memory);
 #ifdef _WIN32
-        if (strcmp(job, "sleep") == 0)
-            return helper_sleep(memory,
-                                cordon_path_parent(memory, cordon_path_parent(memory, program)));
+        if (strcmp(job, "daemon") == 0)
+            return helper_daemon(memory,
+                                 cordon_path_parent(memory, cordon_path_parent(memory, program)));
 #endif
     }
     if (strncmp(name, "cordon-", strlen("cordon-")) == 0) {

@@ -7,7 +7,7 @@
 
 /* What the state folder holds besides caches and the helper's files. All else is the user's. */
 static const char *const own_folders[] = {"cache", "git", "marks", "placeholders", "temp"};
-static const char *const own_files[] = {"expiring", "locks", "pruned", "sleeper"};
+static const char *const own_files[] = {"daemon", "expiring", "locks", "pruned", "sleeper"};
 
 const char *cordon_version(void)
 {

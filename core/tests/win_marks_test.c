@@ -32,7 +32,7 @@ static void make_original(void)
     }
     original.dacl = pick(8) ? &original.buffer.acl : NULL;
     original.control = pick(2) ? SE_DACL_PROTECTED : SE_DACL_AUTO_INHERITED;
-    original.label = no_label();
+    original.label = cordon_no_label;
     if (!pick(3))
         original.label =
             (label){true, flags[pick(2)], pick(4) ? NO_WRITING : NO_ACCESS, levels[pick(3)]};
@@ -49,6 +49,7 @@ static marking make_marking(scope anchors[3])
     how.by_administrator = pick(2);
     how.is_folder = pick(2);
     how.is_program = !how.is_folder && pick(2);
+    how.is_lowered = !how.is_program || pick(2);
     return how;
 }
 
@@ -115,17 +116,42 @@ START_TEST(marks_open_an_object_to_its_own_runs_alone)
         ck_assert_msg(!(allowed_to(&marked, 11, 0) & (WRITE_DAC | WRITE_OWNER | FILE_DELETE_CHILD)),
                       "round %d: its marks can be changed", round);
         if (innermost.kind != ANCHOR_ROOT)
-            ck_assert_msg(!allowed_to(&marked, 11, innermost.key), "round %d: not guarded", round);
+            ck_assert_msg(!allowed_to(&marked, 11, innermost.key), "round %d: not restricted",
+                          round);
         opened += allowed_to(&marked, 11, 0) != 0;
     }
     ck_assert_int_gt(opened, 5000);
 }
 END_TEST
 
+/* No volume here gives such an ID, so the test gives it. */
+START_TEST(a_file_id_of_all_ones_is_replaced_by_one_of_its_own)
+{
+    const char *const names[] = {"one", "other", "one"};
+    uint64_t ids[COUNT_OF(names)];
+    arena memory = {0};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *path = scratch(names[i]);
+
+        ck_assert(cordon_make_folders(path));
+
+        HANDLE folder =
+            cordon_open(cordon_name_of_path(&memory, path), FILE_READ_ATTRIBUTES, SHARE_ALL);
+        ids[i] = UINT64_MAX;
+        ck_assert(folder && cordon_widen_id(folder, &ids[i]));
+        cordon_close(&folder);
+    }
+    ck_assert(ids[0] != ids[1] && ids[0] == ids[2]);
+    cordon_arena_free(&memory);
+}
+END_TEST
+
 Suite *win_marks_suite(void)
 {
     const TTest *tests[] = {stripping_gives_back_the_users_own_descriptor,
-                            marks_open_an_object_to_its_own_runs_alone, NULL};
+                            marks_open_an_object_to_its_own_runs_alone,
+                            a_file_id_of_all_ones_is_replaced_by_one_of_its_own, NULL};
 
     return scratch_suite("marks", tests);
 }

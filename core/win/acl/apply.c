@@ -1,305 +1,406 @@
-#include "win/state/state.h"
+/* Bringing the marks of a tree into line with its anchors. */
+#include "win/acl/acl.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/base.h"
+/* Flags of a folder that the walk goes into. */
+enum { VISIT_ALL = 1, REMOVE_IF_EMPTY = 2 };
 
-typedef struct pass {
+/* A search of a root for what has been moved in is part of every launch. */
+enum { SEARCH_LIMIT = 500 };
+
+typedef struct edit_walk {
     walk base;
-    remarking *job;
-    state_folder *book;
-    DWORD volume;
-    uint64_t private_keys[2]; /* the state's temp and cache folders, which have their own marks */
-    bool elevated;
-    bool finishing; /* the added anchors are to be written */
-    SRWLOCK lock;   /* for the book's memory, the job's results and the error */
-    SRWLOCK link_lock;
-    link_census links;
+    tree_editor *editor;
+    tree_edit *edit;
+    bool is_finishing; /* the tree is done, and the top is to get its anchor */
+    bool needs_finishing;
+    volatile LONG searched;
+    thread_lock link_lock;
+    link_table links;
     cordon_status status;
     cordon_error *error;
-} pass;
+} edit_walk;
 
-static bool scope_holds(const scope *anchors, mark_kind kind, uint64_t key)
+cordon_status cordon_editor_open(tree_editor *editor, const char *path, cordon_error *error)
 {
-    while (anchors && (anchors->anchor.kind != kind || anchors->anchor.key != key))
-        anchors = anchors->outer;
-    return anchors != NULL;
+    editor->buffers = malloc(sizeof(*editor->buffers));
+    editor->memory.failed |= !editor->buffers;
+    editor->is_elevated = cordon_is_administrator();
+    TRY(cordon_check_memory(&editor->memory, error));
+    if (cordon_lock_tree(&editor->lock, &editor->memory, path, editor->deadline))
+        return CORDON_OK;
+    if (GetLastError() == ERROR_TIMEOUT)
+        return cordon_fail(error, CORDON_FAILED,
+                           "the timeout passed while another run was marking %s", path);
+    return cordon_fail_os(error, "lock", path);
 }
 
-static bool is_dropped(pass *run, mark anchor)
+void cordon_editor_close(tree_editor *editor)
 {
-    return (anchor.kind == run->job->dropped.kind && anchor.key == run->job->dropped.key) ||
-           (anchor.kind == ANCHOR_HIDE && run->job->drops_hidden &&
-            !cordon_in_use(run->book, anchor.key));
+    while (editor->parents.count)
+        cordon_close(&editor->parents.items[--editor->parents.count].folder.handle);
+    cordon_unlock_tree(&editor->lock);
+    cordon_arena_free(&editor->memory);
+    free(editor->buffers);
+    *editor = (tree_editor){0};
 }
 
-/* An anchor that was copied or moved from elsewhere, or whose root has gone, does not count. */
-static const scope *with_anchor(pass *run, const scope *anchors, uint64_t key, mark anchor)
+bool cordon_is_program(object_name name)
 {
-    if (anchor.key != key || is_dropped(run, anchor) ||
-        (anchor.kind == ANCHOR_ROOT && cordon_is_sealed(anchors)) ||
-        (anchor.owner && !scope_holds(anchors, ANCHOR_ROOT, anchor.owner)))
-        return anchors;
+    static const wchar_t *const endings[] = {L".exe", L".com", L".scr"};
 
-    AcquireSRWLockExclusive(&run->lock);
-    scope *inner = cordon_alloc(run->book->memory, sizeof(*inner));
-    ReleaseSRWLockExclusive(&run->lock);
-    if (!inner)
-        return NULL; /* nothing is granted, and the arena fails the walk */
-    *inner = (scope){anchors, anchor};
-    return inner;
-}
-
-static const scope *with_own_anchors(pass *run, const scope *anchors, uint64_t key,
-                                     const descriptor *found)
-{
-    const mark_list *added = &run->job->added;
-
-    /* A root last, as a seal on the same object rules it out. */
-    for (mark_kind kind = ANCHOR_HIDE; kind >= ANCHOR_ROOT; kind--) {
-        for (size_t i = 0; i < added->count; i++) {
-            if (added->items[i].key == key && added->items[i].kind == kind)
-                anchors = with_anchor(run, anchors, key, added->items[i]);
-        }
-        FOR_EACH_ACE (entry, found->dacl) {
-            mark anchor = ace_mark(entry);
-
-            if (anchor.kind == kind && !cordon_is_listed(added, anchor))
-                anchors = with_anchor(run, anchors, key, anchor);
-        }
-    }
-    return anchors;
-}
-
-static const char *path_of_step(pass *run, const walk_step *step)
-{
-    const char *path = cordon_path_of_name(run->book->memory, step->name);
-
-    return path ? path : run->job->path;
-}
-
-/* Whether an anchor that this walk adds depends on shutting what is below it. */
-static bool must_shut(const pass *run, const scope *anchors, const descriptor *found)
-{
-    for (; anchors; anchors = anchors->outer) {
-        mark anchor = anchors->anchor;
-
-        if (anchor.kind != ANCHOR_ROOT && cordon_is_listed(&run->job->added, anchor) &&
-            (!found || !cordon_is_marked_for(found, anchor)))
+    for (size_t i = 0; name.length >= 4 && i < COUNT_OF(endings); i++) {
+        if (_wcsnicmp(name.text + name.length - 4, endings[i], 4) == 0)
             return true;
     }
     return false;
 }
 
-/* Deals with the failure in GetLastError(), and says whether the walk goes on. */
-static bool fall_short(pass *run, const walk_step *step, bool matters)
+/* The policy that the added anchor needs a label to have, if its other marks cannot be written. */
+static DWORD needed_policy(const tree_edit *edit)
 {
-    DWORD code = GetLastError();
-    bool passable = code == ERROR_ACCESS_DENIED || code == ERROR_SHARING_VIOLATION ||
-                    code == ERROR_ALLOTTED_SPACE_EXCEEDED || code == ERROR_CANT_ACCESS_FILE ||
-                    code == ERROR_INVALID_NAME;
+    if (edit->added.kind == ANCHOR_HIDE)
+        return NO_ACCESS;
+    return edit->added.owner ? NO_WRITING : 0;
+}
 
-    if (step->entry && cordon_is_gone(code))
+static const char *purpose_of(const tree_edit *edit)
+{
+    if (edit->dropped.kind)
+        return "take the marks off";
+    if (needed_policy(edit))
+        return edit->added.kind == ANCHOR_HIDE ? "hide" : "protect";
+    return "mark";
+}
+
+/* With the editor's memory locked. */
+static const char *path_of_step(edit_walk *run, const walk_step *step)
+{
+    const char *path = step->entry ? cordon_path_of_name(&run->editor->memory, step->name) : NULL;
+
+    return path ? path : run->edit->path;
+}
+
+/*
+ * Deals with the failure in GetLastError(), and says whether the walk goes on. `found` is NULL if
+ * the object, or what it holds, is unknown.
+ */
+static bool skip(edit_walk *run, const walk_step *step, const descriptor *found)
+{
+    DWORD code = GetLastError(), policy = needed_policy(run->edit);
+    bool is_optional = step->entry || !run->edit->key;
+
+    if (is_optional && cordon_is_gone(code))
         return true;
-    passable &= step->entry && !matters;
-    AcquireSRWLockExclusive(&run->lock);
-    if (passable && !run->job->skipped++) {
-        run->job->first_skipped = path_of_step(run, step);
-    } else if (!passable && run->status == CORDON_OK) {
+    is_optional &= !policy || (found && cordon_is_closed(found, policy));
+    cordon_lock(&run->editor->memory_lock);
+    if (is_optional && !run->edit->skipped++) {
+        run->edit->first_skipped = path_of_step(run, step);
+    } else if (!is_optional && run->status == CORDON_OK) {
         const char *path = path_of_step(run, step);
 
         SetLastError(code);
-        run->status = cordon_fail_to_edit(run->error,
-                                          !run->job->added.count ? "take the marks off"
-                                          : matters              ? "protect"
-                                                                 : "mark",
-                                          path);
+        run->status = cordon_fail_to_edit(run->error, purpose_of(run->edit), path);
     }
-    ReleaseSRWLockExclusive(&run->lock);
-    return passable;
+    cordon_unlock(&run->editor->memory_lock);
+    return is_optional;
 }
 
-static bool rewrite(pass *run, HANDLE object, const walk_step *step, const marking *how)
-{
-    workbench *bench = step->bench;
+typedef enum rewrite_result { WAS_RIGHT, REWRITTEN, NOT_REWRITTEN } rewrite_result;
 
-    cordon_strip_marks(&bench->found, &bench->own);
-    if (!cordon_add_marks(&bench->found, &bench->own, how, &bench->wanted))
-        return false;
-    if (!cordon_descriptor_changes(&bench->found, &bench->wanted))
-        return true;
-    if (!cordon_edit(object, step->name, bench))
-        return false;
-    InterlockedIncrement64((volatile LONG64 *)&run->job->changed);
-    return true;
+static rewrite_result rewrite(edit_walk *run, HANDLE object, edit_buffers *buffers,
+                              const marking *how)
+{
+    const descriptor *found = &buffers->found;
+    descriptor *own = &buffers->own, *wanted = &buffers->wanted;
+
+    cordon_strip_marks(found, own);
+    /* What was made with a DACL of its own inherited the label alone. */
+    if (run->edit->extent == EXTENT_ENTRIES && (own->label.flags & INHERITED_ACE) &&
+        own->label.level == MEDIUM_LEVEL && own->label.policy == NO_ACCESS)
+        own->label = cordon_no_label;
+
+    bool fits = cordon_add_marks(found, own, how, wanted);
+    if (how->note.kind == NOTE_PLACEHOLDER && !cordon_is_closed(wanted, NO_ACCESS)) {
+        wanted->label = cordon_placeholder_label;
+        wanted->dacl = cordon_is_closed(found, NO_ACCESS) ? own->dacl : found->dacl;
+    }
+    wanted->dacl = how->keeps_dacl ? found->dacl : wanted->dacl;
+    if (fits && !cordon_descriptor_changes(found, wanted))
+        return WAS_RIGHT;
+    if (run->editor->memory.failed)
+        return NOT_REWRITTEN;
+    if (!fits || !cordon_edit(object, buffers)) {
+        /* A command can fill an ACL up. Without marks, the object is at least closed. */
+        wanted->dacl = own->dacl;
+        wanted->label = own->label;
+        if (needed_policy(run->edit) != NO_WRITING || !cordon_is_closed(own, NO_WRITING) ||
+            !cordon_edit(object, buffers))
+            return NOT_REWRITTEN;
+    }
+    InterlockedIncrement64((volatile LONG64 *)&run->edit->changed);
+    return REWRITTEN;
 }
 
 /* Under a lock, or two of its names could be rewritten in the wrong order. */
-static bool rewrite_linked(pass *run, HANDLE object, const walk_step *step,
-                           const object_facts *facts, marking how)
+static rewrite_result rewrite_linked(edit_walk *run, HANDLE object, const walk_step *step,
+                                     const object_info *info, marking how)
 {
-    descriptor *found = &step->bench->found;
+    edit_buffers *buffers = step->scratch;
+    const mark *hidden = cordon_scope_find(how.anchors, ANCHOR_HIDE);
+    bool uncovers = run->edit->dropped.kind >= ANCHOR_HIDE || run->edit->drops_hidden;
+    rewrite_result result = NOT_REWRITTEN;
 
-    AcquireSRWLockExclusive(&run->link_lock);
-    bool done = cordon_read_descriptor(object, found);
-    how.is_shared = !cordon_count_link(&run->links, facts, step);
-    how.stays_hidden = done && how.is_shared && cordon_has_kind(found, MARK_DENY_ALL) &&
-                       found->label.policy == NO_ACCESS && run->job->dropped.kind != ANCHOR_HIDE &&
-                       !run->job->drops_hidden;
-    done = done && rewrite(run, object, step, &how);
-    ReleaseSRWLockExclusive(&run->link_lock);
-    return done;
+    cordon_lock(&run->link_lock);
+    if (cordon_read_descriptor(object, &buffers->found)) {
+        how.note = hidden ? (mark){NOTE_HIDDEN_IN, hidden->key, 0}
+                          : cordon_find_mark(&buffers->found, NOTE_HIDDEN_IN);
+        how.is_shared = !cordon_count_link(&run->links, info, step);
+        how.stays_hidden = how.is_shared && cordon_is_closed(&buffers->found, NO_ACCESS) &&
+                           cordon_find_mark(&buffers->found, MARK_DENY_ALL).kind &&
+                           (!uncovers || cordon_in_use(how.note.key));
+        result = rewrite(run, object, buffers, &how);
+    }
+    cordon_unlock(&run->link_lock);
+    return result;
 }
 
-static void note_program(pass *run, const walk_step *step)
+/* Fails while a run holds it open, and for a folder that is not empty. */
+static bool delete_placeholder(HANDLE object)
 {
-    AcquireSRWLockExclusive(&run->lock);
-    LIST_PUSH(run->book->memory, run->job->programs, path_of_step(run, step));
-    ReleaseSRWLockExclusive(&run->lock);
+    HANDLE again = cordon_reopen(object, DELETE);
+    bool deleted = again && cordon_delete_on_close(again);
+
+    cordon_close(&again);
+    return deleted;
 }
 
-static bool visit_object(pass *run, HANDLE object, walk_step *step)
+static bool has_own_marks(edit_walk *run, const walk_step *step)
 {
-    descriptor *found = &step->bench->found;
-    object_facts facts;
+    const wchar_t *name = step->name.text;
 
-    if (!cordon_inspect_listed(object, step->entry, &facts) ||
-        !cordon_read_descriptor(object, found))
-        return fall_short(run, step, must_shut(run, step->anchors, NULL));
+    if (!step->entry || ((step->name.length != 4 || _wcsnicmp(name, L"temp", 4) != 0) &&
+                         (step->name.length != 5 || _wcsnicmp(name, L"cache", 5) != 0)))
+        return false;
 
-    uint64_t key = cordon_file_key(run->volume, facts.id);
-    if (!step->entry && key != run->job->key)
-        return cordon_failing(ERROR_FILE_INVALID) || fall_short(run, step, true);
-    if (step->entry && cordon_entry_is_link(step->entry) && !facts.is_link)
+    arena memory = {0};
+    const char *parent = cordon_path_of(&memory, step->name.parent);
+    bool is_in_state = parent && cordon_same_name(parent, run->editor->state);
+    cordon_arena_free(&memory);
+    return is_in_state;
+}
+
+static bool stays_lowered(const edit_walk *run, const marking *how, const descriptor *found)
+{
+    bool is_wanted = run->edit->programs == PROGRAMS_KEPT;
+
+    /* Roots can nest, and a command may still be running in the other one. */
+    for (const scope *at = how->anchors; at && !is_wanted; at = at->outer)
+        is_wanted = at->anchor.kind == ANCHOR_ROOT && cordon_in_use(at->anchor.key);
+    return is_wanted && found->label.level == SANDBOX_LEVEL;
+}
+
+static marking marking_for(edit_walk *run, HANDLE object, const walk_step *step,
+                           const object_info *info)
+{
+    const descriptor *found = &((edit_buffers *)step->scratch)->found;
+    const tree_edit *edit = run->edit;
+    marking how = {.is_folder = info->is_folder && !info->is_link,
+                   .is_program =
+                       !info->is_folder && !info->is_link && cordon_is_program(step->name),
+                   .by_administrator = run->editor->is_elevated};
+
+    cordon_find_anchors(run->editor, edit, step, cordon_file_key(run->editor->volume, info->id),
+                        &how);
+    how.is_lowered =
+        !how.is_program || edit->programs == PROGRAMS_LOWERED || stays_lowered(run, &how, found);
+    if (cordon_is_placeholder(object, info, found))
+        how.note.kind = NOTE_PLACEHOLDER;
+    /* A later launch takes this anchor to mean that a walk has ended, so it is written last. */
+    if (!step->entry && !run->is_finishing && how.is_folder &&
+        edit->added.kind == ANCHOR_PROTECT_ALWAYS &&
+        !cordon_is_anchored(found, edit->added, true)) {
+        how.unwritten = edit->added;
+        run->needs_finishing = true;
+    }
+    return how;
+}
+
+static bool go_into(edit_walk *run, HANDLE object, walk_step *step, bool was_right)
+{
+    const descriptor *found = &((edit_buffers *)step->scratch)->found;
+    extent reach = run->edit->extent;
+    bool is_top = !step->entry;
+
+    if (reach == EXTENT_WHOLE || (step->parent->flags & VISIT_ALL) ||
+        (!was_right && !(is_top && reach == EXTENT_ENTRIES)) || (is_top && run->needs_finishing))
+        step->below.flags |= VISIT_ALL;
+    else if (reach == EXTENT_ENTRIES && !is_top)
+        return true;
+    if (reach == EXTENT_TOP || run->is_finishing || has_own_marks(run, step))
+        return true;
+    if (cordon_same_label(found->label, cordon_placeholder_parent_label))
+        step->below.flags |= REMOVE_IF_EMPTY;
+    step->below.handle = cordon_reopen(object, LIST_ACCESS);
+    /* What cannot be listed can still be opened by name. */
+    return step->below.handle || skip(run, step, NULL);
+}
+
+static bool visit_object(edit_walk *run, HANDLE object, walk_step *step)
+{
+    edit_buffers *buffers = step->scratch;
+    tree_edit *edit = run->edit;
+    object_info info;
+
+    if (!cordon_inspect_listed(object, step->entry, &info) ||
+        !cordon_read_descriptor(object, &buffers->found))
+        return skip(run, step, NULL);
+    step->below.key = cordon_file_key(run->editor->volume, info.id);
+    if (!step->entry && edit->key && step->below.key != edit->key)
+        return cordon_failing(ERROR_FILE_INVALID) || skip(run, step, NULL);
+    if (step->entry && cordon_entry_is_link(step->entry) && !info.is_link)
         return true; /* not what was listed */
 
-    marking how = {.above = step->anchors,
-                   .anchors = with_own_anchors(run, step->anchors, key, found),
-                   .unfinished = run->finishing ? (mark_list){0} : run->job->added,
-                   .by_administrator = run->elevated,
-                   .is_folder = facts.is_folder && !facts.is_link,
-                   .is_program = !facts.is_folder && !facts.is_link &&
-                                 cordon_is_program(step->name.text, step->name.length)};
-    if (how.is_folder && step->entry && how.anchors == how.above &&
-        cordon_clear_placeholder(step->name, found))
+    marking how = marking_for(run, object, step, &info);
+    bool is_linked = info.link_count > 1 && !info.is_folder;
+    if (how.note.kind == NOTE_PLACEHOLDER && delete_placeholder(object))
         return true;
-    if (how.is_program)
-        note_program(run, step);
+    /* Part of a root does not show a file's other names, so there it keeps the ACEs that it has. */
+    how.keeps_dacl = is_linked && edit->extent != EXTENT_WHOLE && edit->extent != EXTENT_ENTRIES &&
+                     !needed_policy(edit);
+    if (how.keeps_dacl && !(how.is_program && cordon_find_mark(&buffers->found, MARK_GRANT).kind))
+        return true;
+    if (how.is_program) {
+        cordon_lock(&run->editor->memory_lock);
+        LIST_PUSH(&run->editor->memory, edit->found_programs, path_of_step(run, step));
+        cordon_unlock(&run->editor->memory_lock);
+    }
 
-    step->anchors = how.anchors;
-    bool done = facts.link_count > 1 && !facts.is_folder
-                    ? rewrite_linked(run, object, step, &facts, how)
-                    : rewrite(run, object, step, &how);
-    if (!done && !fall_short(run, step, must_shut(run, how.anchors, found)))
+    rewrite_result result = is_linked && !how.keeps_dacl
+                                ? rewrite_linked(run, object, step, &info, how)
+                                : rewrite(run, object, buffers, &how);
+    if (result == NOT_REWRITTEN && !skip(run, step, &buffers->found))
         return false;
-    if (!how.is_folder || run->finishing || key == run->private_keys[0] ||
-        key == run->private_keys[1])
-        return true;
-    step->folder = cordon_open_listing(object);
-    return step->folder || fall_short(run, step, must_shut(run, how.anchors, NULL));
+    step->below.context = how.anchors;
+    return !how.is_folder || go_into(run, object, step, result != REWRITTEN);
 }
 
 static bool visit(walk *self, walk_step *step)
 {
-    pass *run = (pass *)self;
-    HANDLE object = cordon_open_to_edit(step->name);
-    bool goes_on = object ? visit_object(run, object, step)
-                          : fall_short(run, step, must_shut(run, step->anchors, NULL));
+    edit_walk *run = (edit_walk *)self;
 
+    if (step->entry && run->edit->extent == EXTENT_PROGRAMS && !cordon_is_program(step->name) &&
+        !(step->entry->FileAttributes & FILE_ATTRIBUTE_DIRECTORY))
+        return true;
+    if (step->entry && !(step->parent->flags & VISIT_ALL)) {
+        if (run->edit->extent == EXTENT_CHANGED && !needed_policy(run->edit) &&
+            InterlockedIncrement(&run->searched) > SEARCH_LIMIT)
+            return false;
+        /* A file keeps its security descriptor when it moves, but it and its folder get new times.
+         */
+        if ((uint64_t)step->entry->ChangeTime.QuadPart < run->edit->since)
+            return true;
+    }
+
+    HANDLE object = cordon_open_to_edit(step->name);
+    bool goes_on = object ? visit_object(run, object, step) : skip(run, step, NULL);
     cordon_close(&object);
     return goes_on;
 }
 
-/* The anchors above `path`, read from its parents. One that cannot be read has none of ours. */
-static const scope *anchors_above(pass *run, const char *path, descriptor *found)
+static void leave(walk *self, const walk_folder *folder)
 {
-    arena *memory = run->book->memory;
-    const scope *anchors = NULL;
-    text_list parents = {0};
-
-    while (*cordon_path_name(path)) {
-        path = cordon_path_parent(memory, path);
-        LIST_PUSH(memory, parents, path);
-    }
-    while (parents.count--) {
-        HANDLE folder = cordon_open(cordon_name_of_path(memory, parents.items[parents.count]),
-                                    READ_CONTROL | FILE_READ_ATTRIBUTES, SHARE_ALL);
-        object_facts facts;
-
-        if (folder && cordon_read_descriptor(folder, found) && cordon_inspect(folder, &facts)) {
-            uint64_t key = cordon_file_key(run->volume, facts.id);
-
-            /* A trial's tree starts afresh. */
-            anchors =
-                key == run->private_keys[0] ? NULL : with_own_anchors(run, anchors, key, found);
-        }
-        cordon_close(&folder);
-    }
-    return anchors;
+    (void)self;
+    if (folder->flags & REMOVE_IF_EMPTY)
+        delete_placeholder(folder->handle);
 }
 
-static identity identify_path(arena *memory, const char *path)
+/* Some file systems and filters take a security descriptor and keep only part of it. */
+static cordon_status confirm(edit_walk *run, const walk_step *top)
 {
-    HANDLE object = cordon_open(cordon_name_of_path(memory, path),
-                                FILE_READ_ATTRIBUTES | SYNCHRONIZE, SHARE_ALL);
-    identity who = {0};
+    const tree_edit *edit = run->edit;
+    descriptor *found = &run->editor->buffers->found;
+    HANDLE object = cordon_open(top->name, READ_CONTROL, SHARE_ALL);
+    bool kept = object && cordon_read_descriptor(object, found);
 
-    if (object)
-        cordon_identify(object, &who);
     cordon_close(&object);
-    return who;
+    if (kept && edit->added.kind == ANCHOR_ROOT)
+        kept = cordon_has_mark(found, edit->added) && found->label.level <= SANDBOX_LEVEL;
+    else if (kept)
+        kept = cordon_is_closed(found, needed_policy(edit)) ||
+               (edit->added.kind != ANCHOR_HIDE && cordon_is_anchored(found, edit->added, false));
+    if (kept)
+        return CORDON_OK;
+    return cordon_fail(run->error, CORDON_REFUSED,
+                       "the marks on %s did not take: its file system does not keep them, or it "
+                       "has an integrity label of its own; `icacls` shows which",
+                       edit->path);
 }
 
-static cordon_status run_pass(pass *run, workbench *bench)
+static cordon_status check_place(const tree_edit *edit, const scope *above, cordon_error *error)
 {
-    arena *memory = run->book->memory;
-    remarking *job = run->job;
-    walk_step top = {.name = cordon_name_of_path(memory, job->path), .bench = bench};
+    mark added = edit->added;
 
-    run->elevated = cordon_is_administrator();
-    run->volume = identify_path(memory, job->path).volume;
-    run->private_keys[0] = identify_path(memory, cordon_state_path(run->book, "temp")).key;
-    run->private_keys[1] = identify_path(memory, cordon_state_path(run->book, "cache")).key;
-    top.anchors = anchors_above(run, job->path, &bench->found);
-    if (cordon_is_listed(&job->added, (mark){ANCHOR_ROOT, job->key, 0}) &&
-        cordon_is_sealed(top.anchors))
-        return cordon_fail(run->error, CORDON_REFUSED,
+    if (added.kind == ANCHOR_ROOT && cordon_scope_denies_all(above))
+        return cordon_fail(error, CORDON_REFUSED,
                            "%s cannot be a root: it is inside a path that other runs protect or "
                            "hide; `cordon status` lists their marks and `cordon revoke` ends them",
-                           job->path);
-    if (visit(&run->base, &top) && top.folder &&
-        !cordon_walk(&run->base, top.folder, top.anchors) && run->status == CORDON_OK)
-        return cordon_fail_code(run->error, run->base.code, "list all that is in", job->path);
-    job->count += (uint64_t)run->base.count + 1;
-    return run->status == CORDON_OK ? cordon_check_memory(memory, run->error) : run->status;
+                           edit->path);
+    if (added.owner && !cordon_scope_find(above, ANCHOR_ROOT))
+        return cordon_fail(
+            error, CORDON_REFUSED,
+            "cannot protect %s: you may not read the permissions of a folder above it", edit->path);
+    return CORDON_OK;
 }
 
-static cordon_status remark(state_folder *book, remarking *job, bool finishing, cordon_error *error)
+static cordon_status walk_from_top(edit_walk *run)
 {
-    pass run = {
-        {visit, job->listener, job->path, 0, 0}, job, book, .finishing = finishing, .error = error};
-    workbench *bench = malloc(sizeof(*bench));
+    tree_editor *editor = run->editor;
+    tree_edit *edit = run->edit;
+    const walk_folder *parent = cordon_open_parent(editor, edit);
+    const wchar_t *name = cordon_wide(&editor->memory, cordon_path_name(edit->path));
+    walk_step top = {.parent = parent, .scratch = editor->buffers};
 
-    if (!bench)
-        return cordon_fail(error, CORDON_FAILED, "out of memory");
-    InitializeSRWLock(&run.lock);
-    InitializeSRWLock(&run.link_lock);
+    TRY(check_place(edit, parent->context, run->error));
+    /* A path may lead anywhere, so it is followed only to an object that is known. */
+    if (parent->handle && name)
+        top.name = (object_name){parent->handle, name, wcslen(name)};
+    else if (edit->key)
+        top.name = cordon_name_of_path(&editor->memory, edit->path);
+    else
+        return CORDON_OK;
+    if (visit(&run->base, &top) && top.below.handle && !cordon_walk(&run->base, top.below) &&
+        run->base.code) {
+        SetLastError(run->base.code);
+        return cordon_fail_to_edit(run->error, purpose_of(edit), edit->path);
+    }
+    edit->count = (uint64_t)run->base.count + 1;
+    run->is_finishing = true;
+    if (run->status == CORDON_OK && run->needs_finishing)
+        visit(&run->base, &top);
+    TRY(run->status);
+    return edit->changed && (edit->added.kind == ANCHOR_ROOT || needed_policy(edit))
+               ? confirm(run, &top)
+               : CORDON_OK;
+}
 
-    cordon_status status = run_pass(&run, bench);
+cordon_status cordon_apply(tree_editor *editor, tree_edit *edit, cordon_error *error)
+{
+    edit_walk run = {.base = {visit, leave, sizeof(edit_buffers), editor->deadline,
+                              editor->listener, edit->path, 0, 0},
+                     .editor = editor,
+                     .edit = edit,
+                     .error = error};
+
+    if (editor->deadline && cordon_clock() >= editor->deadline) {
+        SetLastError(ERROR_TIMEOUT);
+        return cordon_fail_to_edit(error, purpose_of(edit), edit->path);
+    }
+
+    cordon_status status = walk_from_top(&run);
     cordon_arena_free(&run.links.memory);
-    free(bench);
+    TRY(cordon_check_memory(&editor->memory, error));
     return status;
-}
-
-cordon_status cordon_remark(state_folder *book, remarking *job, cordon_error *error)
-{
-    return remark(book, job, false, error);
-}
-
-cordon_status cordon_set_anchor(state_folder *book, const char *path, mark anchor,
-                                cordon_error *error)
-{
-    remarking job = {.path = path, .key = anchor.key, .added = {&anchor, 1, 1}};
-
-    return remark(book, &job, true, error);
 }

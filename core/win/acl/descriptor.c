@@ -1,15 +1,24 @@
-/* Reading, questioning and writing one object's descriptor. */
-#include <string.h>
-
+/* Reading and questioning one object's security descriptor. */
 #include "win/acl/acl.h"
 
-static label first_label(const ACL *sacl)
+#include <string.h>
+
+const label cordon_no_label = {false, 0, NO_WRITING, MEDIUM_LEVEL};
+/* No command can make this one, as it is above the command's own level. */
+const label cordon_placeholder_label = {true, 0, MADE_BY_CORDON, MEDIUM_LEVEL};
+const label cordon_placeholder_parent_label = {true, INHERITABLE, MADE_BY_CORDON, SANDBOX_LEVEL};
+
+/* The one that applies to the object or, failing that, one for its children. */
+static label label_in(const ACL *sacl)
 {
-    FOR_EACH_ACE (entry, sacl) {
-        if (entry->AceType == SYSTEM_MANDATORY_LABEL_ACE_TYPE && ace_sid(entry)->count)
-            return (label){true, entry->AceFlags, ace_mask(entry), ace_sid(entry)->parts[0]};
+    label found = cordon_no_label;
+
+    FOR_EACH_ACE (ace, sacl) {
+        if (ace->AceType == SYSTEM_MANDATORY_LABEL_ACE_TYPE && ace_sid(ace)->count &&
+            (!found.present || (found.flags & INHERIT_ONLY_ACE)))
+            found = (label){true, ace->AceFlags, ace_mask(ace), ace_sid(ace)->parts[0]};
     }
-    return no_label();
+    return found;
 }
 
 bool cordon_read_descriptor(HANDLE object, descriptor *found)
@@ -24,36 +33,38 @@ bool cordon_read_descriptor(HANDLE object, descriptor *found)
     found->control = head->Control;
     found->dacl =
         (head->Control & SE_DACL_PRESENT) && head->Dacl ? (const ACL *)(bytes + head->Dacl) : NULL;
-    found->label = first_label(
+    found->label = label_in(
         (head->Control & SE_SACL_PRESENT) && head->Sacl ? (const ACL *)(bytes + head->Sacl) : NULL);
     return true;
 }
 
-/* An ACL may have slack after its entries. */
+/* An ACL may have slack after its ACEs. */
 static size_t used_size(const ACL *acl)
 {
     size_t size = 0;
 
-    FOR_EACH_ACE (entry, acl)
-        size += entry->AceSize;
+    FOR_EACH_ACE (ace, acl)
+        size += ace->AceSize;
     return size;
 }
 
-static bool same_entries(const ACL *left, const ACL *right)
+static bool same_aces(const ACL *left, const ACL *right)
 {
     if (!left || !right)
         return left == right;
     return used_size(left) == used_size(right) && memcmp(left + 1, right + 1, used_size(left)) == 0;
 }
 
+bool cordon_same_label(label left, label right)
+{
+    return left.present == right.present && left.flags == right.flags &&
+           left.policy == right.policy && left.level == right.level;
+}
+
 DWORD cordon_descriptor_changes(const descriptor *from, const descriptor *to)
 {
-    bool same_label =
-        from->label.present == to->label.present && from->label.flags == to->label.flags &&
-        from->label.policy == to->label.policy && from->label.level == to->label.level;
-
-    return (same_entries(from->dacl, to->dacl) ? 0 : DACL_SECURITY_INFORMATION) |
-           (same_label ? 0 : LABEL_SECURITY_INFORMATION);
+    return (same_aces(from->dacl, to->dacl) ? 0 : DACL_SECURITY_INFORMATION) |
+           (cordon_same_label(from->label, to->label) ? 0 : LABEL_SECURITY_INFORMATION);
 }
 
 void *cordon_native_descriptor(const descriptor *wanted, sd_builder *made)
@@ -74,74 +85,36 @@ void *cordon_native_descriptor(const descriptor *wanted, sd_builder *made)
     return &made->descriptor;
 }
 
-/* Unlike SetSecurityInfo, this touches one object and stores the entries just as they are given. */
-bool cordon_write_descriptor(HANDLE object, const descriptor *wanted, DWORD parts)
-{
-    sd_builder made;
-
-    return SetKernelObjectSecurity(object, parts, cordon_native_descriptor(wanted, &made));
-}
-
-static bool same_mark(mark left, mark right)
-{
-    return left.kind == right.kind && left.key == right.key && left.owner == right.owner;
-}
-
 bool cordon_has_mark(const descriptor *found, mark wanted)
 {
-    FOR_EACH_ACE (entry, found->dacl) {
-        if (same_mark(ace_mark(entry), wanted))
+    FOR_EACH_ACE (ace, found->dacl) {
+        if (cordon_same_mark(ace_mark(ace), wanted))
             return true;
     }
     return false;
 }
 
-bool cordon_has_kind(const descriptor *found, mark_kind kind)
+mark cordon_find_mark(const descriptor *found, mark_kind kind)
 {
-    FOR_EACH_ACE (entry, found->dacl) {
-        if (ace_mark(entry).kind == kind)
-            return true;
+    FOR_EACH_ACE (ace, found->dacl) {
+        if (ace_mark(ace).kind == kind)
+            return ace_mark(ace);
     }
-    return false;
+    return (mark){MARK_NONE, 0, 0};
 }
 
-bool cordon_is_listed(const mark_list *marks, mark wanted)
-{
-    for (size_t i = 0; i < marks->count; i++) {
-        if (same_mark(marks->items[i], wanted))
-            return true;
-    }
-    return false;
-}
-
-bool cordon_is_marked_for(const descriptor *found, mark anchor)
+bool cordon_is_closed(const descriptor *found, DWORD policy)
 {
     const label *now = &found->label;
-    bool above_floor = now->level > SANDBOX_LEVEL && (now->policy & NO_WRITING);
 
-    switch (anchor.kind) {
-    case ANCHOR_ROOT:
-        return now->level <= SANDBOX_LEVEL &&
-               cordon_has_mark(found, (mark){MARK_GRANT, anchor.key, 0});
-    case ANCHOR_PROTECT:
-        return cordon_has_mark(found, (mark){MARK_PROTECT, anchor.key, 0}) ||
-               (above_floor && !cordon_has_kind(found, MARK_GRANT));
-    case ANCHOR_HIDE:
-        return above_floor && now->policy == NO_ACCESS && !(now->flags & INHERIT_ONLY_ACE);
-    default:
-        return above_floor;
-    }
+    return now->level >= MEDIUM_LEVEL && (now->policy & policy) == policy &&
+           !(now->flags & INHERIT_ONLY_ACE);
 }
 
-bool cordon_scope_has(const scope *anchors, mark_kind kind)
+bool cordon_is_placeholder(HANDLE object, const object_info *info, const descriptor *found)
 {
-    while (anchors && anchors->anchor.kind != kind)
-        anchors = anchors->outer;
-    return anchors != NULL;
-}
-
-bool cordon_is_sealed(const scope *anchors)
-{
-    return cordon_scope_has(anchors, ANCHOR_PROTECT_ALWAYS) ||
-           cordon_scope_has(anchors, ANCHOR_HIDE);
+    return (cordon_same_label(found->label, cordon_placeholder_label) ||
+            (cordon_is_closed(found, NO_ACCESS) &&
+             cordon_find_mark(found, NOTE_PLACEHOLDER).kind)) &&
+           cordon_is_empty(object, info);
 }

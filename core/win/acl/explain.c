@@ -1,6 +1,5 @@
 /* Where the marks on a file say something other than the plan does. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "backend.h"
 #include "win/acl/acl.h"
@@ -24,7 +23,7 @@ static void overrule(cordon_fact *verdict, cordon_fact_state state, const char *
     verdict->remedy = remedy;
 }
 
-static void amend(run_plan *plan, cordon_fact *verdict, descriptor *found)
+static void correct(run_plan *plan, cordon_fact *verdict, descriptor *found)
 {
     static const char revoke[] = "`cordon status` lists the marks, and `cordon revoke` ends them";
     const plan_root *root = cordon_plan_root_of(plan, verdict->subject);
@@ -34,22 +33,22 @@ static void amend(run_plan *plan, cordon_fact *verdict, descriptor *found)
         !look_at(&plan->memory, verdict->subject, &file, found))
         return;
 
-    bool sealed = cordon_has_kind(found, MARK_DENY_ALL),
-         granted = cordon_has_kind(found, MARK_GRANT);
-    if (sealed && found->label.policy == NO_ACCESS)
+    bool denies_all = cordon_find_mark(found, MARK_DENY_ALL).kind,
+         granted = cordon_find_mark(found, MARK_GRANT).kind;
+    if (denies_all && cordon_is_closed(found, NO_ACCESS))
         overrule(verdict, CORDON_IS_HIDDEN, "an earlier run hid it, and its marks are still there",
                  revoke);
     if (!root || verdict->state_code != CORDON_IS_WRITABLE || granted)
         return;
-    if (sealed)
+    if (denies_all)
         overrule(verdict, CORDON_IS_PROTECTED,
                  "other runs protect it, and their marks are still there", revoke);
     else if (!look_at(&plan->memory, root->path, &top, found) ||
-             !cordon_has_kind(found, ANCHOR_ROOT))
+             !cordon_find_mark(found, ANCHOR_ROOT).kind)
         verdict->reason = cordon_format(
             &plan->memory, "%s%s", verdict->reason,
-            file.facts.link_count > 1 ? ", unless one of its hard links lies outside" : "");
-    else if (file.facts.link_count > 1)
+            file.info.link_count > 1 ? ", unless one of its hard links lies outside" : "");
+    else if (file.info.link_count > 1)
         overrule(verdict, CORDON_IS_READ_ONLY,
                  "it has a hard link outside the root or in a protected path",
                  "replace it with a copy");
@@ -65,6 +64,6 @@ void cordon_backend_explain(run_plan *plan, cordon_fact *verdict)
     descriptor *found = malloc(sizeof(*found));
 
     if (found && cordon_user() && cordon_local_prefix(verdict->subject))
-        amend(plan, verdict, found);
+        correct(plan, verdict, found);
     free(found);
 }

@@ -1,7 +1,7 @@
+/* Changing one object's security descriptor with whatever rights the user has on it. */
 #include "win/acl/acl.h"
 
 #include <stdlib.h>
-
 #include <sddl.h>
 
 enum { READING = READ_CONTROL | FILE_READ_ATTRIBUTES };
@@ -21,26 +21,31 @@ HANDLE cordon_open_to_edit(object_name name)
     return object;
 }
 
+/* Unlike SetSecurityInfo, this touches one object and stores the ACEs just as they are given. */
+static bool write_parts(HANDLE object, const descriptor *wanted, DWORD parts)
+{
+    sd_builder made;
+
+    return SetKernelObjectSecurity(object, parts, cordon_native_descriptor(wanted, &made));
+}
+
 /* Setting a label takes WRITE_OWNER, which Modify lacks; whoever may edit the DACL can lend it. */
-static bool edit_with_loan(HANDLE object, object_name name, workbench *bench)
+static bool edit_with_loan(HANDLE object, const edit_buffers *buffers)
 {
     descriptor *lent = malloc(sizeof(*lent));
-    object_facts first, second;
     bool done = false;
 
-    if (lent && cordon_lend_ownership(&bench->found, lent) &&
-        cordon_write_descriptor(object, lent, DACL_SECURITY_INFORMATION)) {
-        HANDLE again = cordon_open(name, READING | WRITE_DAC | WRITE_OWNER, SHARE_ALL);
+    if (lent && cordon_lend_ownership(&buffers->found, lent) &&
+        write_parts(object, lent, DACL_SECURITY_INFORMATION)) {
+        HANDLE again = cordon_reopen(object, WRITE_DAC | WRITE_OWNER);
 
-        done = again && cordon_inspect(object, &first) && cordon_inspect(again, &second) &&
-               (first.id == second.id || cordon_failing(ERROR_FILE_NOT_FOUND)) &&
-               cordon_write_descriptor(again, &bench->wanted,
-                                       DACL_SECURITY_INFORMATION | LABEL_SECURITY_INFORMATION);
+        done = again && write_parts(again, &buffers->wanted,
+                                    DACL_SECURITY_INFORMATION | LABEL_SECURITY_INFORMATION);
         cordon_close(&again);
         if (!done) {
             DWORD code = GetLastError();
 
-            cordon_write_descriptor(object, &bench->found, DACL_SECURITY_INFORMATION);
+            write_parts(object, &buffers->found, DACL_SECURITY_INFORMATION);
             SetLastError(code);
         }
     }
@@ -48,14 +53,14 @@ static bool edit_with_loan(HANDLE object, object_name name, workbench *bench)
     return done;
 }
 
-bool cordon_edit(HANDLE object, object_name name, workbench *bench)
+bool cordon_edit(HANDLE object, const edit_buffers *buffers)
 {
-    DWORD parts = cordon_descriptor_changes(&bench->found, &bench->wanted);
+    DWORD parts = cordon_descriptor_changes(&buffers->found, &buffers->wanted);
 
-    if (!parts || cordon_write_descriptor(object, &bench->wanted, parts))
+    if (!parts || write_parts(object, &buffers->wanted, parts))
         return true;
     return GetLastError() == ERROR_ACCESS_DENIED && (parts & LABEL_SECURITY_INFORMATION) &&
-           edit_with_loan(object, name, bench);
+           edit_with_loan(object, buffers);
 }
 
 static const char *owner_of(arena *memory, const char *path)
@@ -85,6 +90,9 @@ cordon_status cordon_fail_to_edit(cordon_error *error, const char *purpose, cons
 {
     arena memory = {0};
 
+    if (GetLastError() == ERROR_TIMEOUT)
+        return cordon_fail(error, CORDON_FAILED, "the timeout passed before Cordon could %s %s",
+                           purpose, path);
     if (GetLastError() != ERROR_ACCESS_DENIED)
         return cordon_fail_os(error, purpose, path);
     cordon_fail(error, CORDON_REFUSED,

@@ -1,10 +1,7 @@
-/* Paths and files, as system.h asks about them. */
-#include "base/base.h"
+/* Paths and files, as base.h asks about them. */
+#include "win/os/os.h"
 
 #include <string.h>
-
-#include "win/acl/acl.h"
-
 #include <winioctl.h>
 
 /* The start of REPARSE_DATA_BUFFER, which only the driver kit declares. */
@@ -100,7 +97,7 @@ static bool names_a_path(const char *link)
 file_kind cordon_file_kind(const char *path)
 {
     WIN32_FILE_ATTRIBUTE_DATA found;
-    object_facts facts = {0};
+    object_info info = {0};
 
     if (!read_attributes(path, &found)) {
         if (cordon_is_gone(GetLastError()))
@@ -111,14 +108,14 @@ file_kind cordon_file_kind(const char *path)
 
     /* Only a handle tells a link from another reparse point, and a dying file from a closed one. */
     HANDLE object = open_itself(path);
-    bool known = object && cordon_inspect(object, &facts);
+    bool known = object && cordon_inspect(object, &info);
 
     cordon_close(&object);
     if (!known)
         return cordon_is_gone(GetLastError()) ? FILE_IS_MISSING : FILE_IS_UNKNOWN;
-    if (facts.is_link && (!facts.is_folder || names_a_path(path)))
+    if (info.is_link && (!info.is_folder || names_a_path(path)))
         return FILE_IS_LINK;
-    return facts.is_folder ? FILE_IS_FOLDER : FILE_IS_OTHER;
+    return info.is_folder ? FILE_IS_FOLDER : FILE_IS_OTHER;
 }
 
 const char *cordon_link_target(arena *memory, const char *path)
@@ -263,8 +260,7 @@ static file_kind kind_of_entry(const FILE_ID_BOTH_DIR_INFO *entry)
 bool cordon_visit_folder(const char *path, folder_visitor *visit, void *context)
 {
     arena memory = {0};
-    HANDLE folder = cordon_open(cordon_name_of_path(&memory, path),
-                                FILE_LIST_DIRECTORY | SYNCHRONIZE, SHARE_ALL);
+    HANDLE folder = cordon_open(cordon_name_of_path(&memory, path), LIST_ACCESS, SHARE_ALL);
     const FILE_ID_BOTH_DIR_INFO *entry;
     bool wants_more = true;
     listing batch;

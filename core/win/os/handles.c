@@ -1,10 +1,7 @@
 #include "win/os/os.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <winternl.h>
-
-#include "base/base.h"
 
 #ifdef _MSC_VER
 NTSTATUS NTAPI NtQueryInformationFile(HANDLE file, IO_STATUS_BLOCK *result, void *information,
@@ -71,9 +68,10 @@ HANDLE cordon_open(object_name name, DWORD access, DWORD share)
     return create(name, access, share, FILE_OPEN, 0, NULL);
 }
 
-HANDLE cordon_create_folder(object_name name, DWORD access, DWORD share, void *descriptor)
+HANDLE cordon_create(object_name name, file_kind kind, DWORD access, DWORD share, void *descriptor)
 {
-    return create(name, access, share, FILE_CREATE, FILE_DIRECTORY_FILE, descriptor);
+    return create(name, access, share, FILE_CREATE,
+                  kind == FILE_IS_FOLDER ? FILE_DIRECTORY_FILE : 0, descriptor);
 }
 
 HANDLE cordon_open_exactly(arena *memory, const char *path, DWORD access, DWORD share)
@@ -95,7 +93,19 @@ static bool is_link(ULONG attributes, ULONG tag)
     return (attributes & FILE_ATTRIBUTE_REPARSE_POINT) && (!tag || IsReparseTagNameSurrogate(tag));
 }
 
-bool cordon_inspect(HANDLE object, object_facts *facts)
+bool cordon_widen_id(HANDLE object, uint64_t *id)
+{
+    FILE_ID_INFO wide;
+
+    if (*id != UINT64_MAX)
+        return true;
+    if (!GetFileInformationByHandleEx(object, FileIdInfo, &wide, sizeof(wide)))
+        return false;
+    *id = cordon_hash(0, &wide.FileId, sizeof(wide.FileId));
+    return true;
+}
+
+bool cordon_inspect(HANDLE object, object_info *info)
 {
     FILE_ATTRIBUTE_TAG_INFO reparse = {0};
     all_information found;
@@ -107,22 +117,25 @@ bool cordon_inspect(HANDLE object, object_facts *facts)
         ((found.basic.FileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) &&
          !GetFileInformationByHandleEx(object, FileAttributeTagInfo, &reparse, sizeof(reparse))))
         return false;
-    *facts = (object_facts){found.id, found.standard.NumberOfLinks, found.standard.Directory,
-                            is_link(found.basic.FileAttributes, reparse.ReparseTag)};
-    return true;
+    /* Its count of links leaves this name out, so a file that lives elsewhere would look local. */
+    if (found.standard.DeletePending)
+        return cordon_failing(ERROR_DELETE_PENDING);
+    *info = (object_info){found.id, found.standard.NumberOfLinks, found.standard.Directory,
+                          is_link(found.basic.FileAttributes, reparse.ReparseTag)};
+    return cordon_widen_id(object, &info->id);
 }
 
-bool cordon_inspect_listed(HANDLE object, const FILE_ID_BOTH_DIR_INFO *entry, object_facts *facts)
+bool cordon_inspect_listed(HANDLE object, const FILE_ID_BOTH_DIR_INFO *entry, object_info *info)
 {
     FILE_STANDARD_INFO found;
 
     if (!entry ||
         (entry->FileAttributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_REPARSE_POINT)) ||
         !GetFileInformationByHandleEx(object, FileStandardInfo, &found, sizeof(found)) ||
-        found.Directory || found.NumberOfLinks != 1)
-        return cordon_inspect(object, facts);
-    *facts = (object_facts){(uint64_t)entry->FileId.QuadPart, 1, false, false};
-    return true;
+        found.Directory || found.DeletePending || found.NumberOfLinks != 1)
+        return cordon_inspect(object, info);
+    *info = (object_info){(uint64_t)entry->FileId.QuadPart, 1, false, false};
+    return cordon_widen_id(object, &info->id);
 }
 
 uint64_t cordon_file_key(DWORD volume, uint64_t id)
@@ -134,10 +147,10 @@ bool cordon_identify(HANDLE object, identity *who)
 {
     DWORD features = 0;
 
-    if (!cordon_inspect(object, &who->facts) ||
+    if (!cordon_inspect(object, &who->info) ||
         !GetVolumeInformationByHandleW(object, NULL, 0, &who->volume, NULL, &features, NULL, 0))
         return false;
-    who->key = cordon_file_key(who->volume, who->facts.id);
+    who->key = cordon_file_key(who->volume, who->info.id);
     who->keeps_acls = features & FILE_PERSISTENT_ACLS;
     return true;
 }
@@ -190,9 +203,9 @@ bool cordon_delete_on_close(HANDLE object)
                                       sizeof(disposition));
 }
 
-HANDLE cordon_open_listing(HANDLE folder)
+HANDLE cordon_reopen(HANDLE object, DWORD access)
 {
-    return cordon_open((object_name){folder, L"", 0}, FILE_LIST_DIRECTORY | SYNCHRONIZE, SHARE_ALL);
+    return cordon_open((object_name){object, L"", 0}, access, SHARE_ALL);
 }
 
 bool cordon_read_listing(HANDLE folder, listing *batch)
@@ -229,15 +242,20 @@ bool cordon_entry_is_link(const FILE_ID_BOTH_DIR_INFO *entry)
     return is_link(entry->FileAttributes, entry->EaSize); /* for a reparse point, its tag */
 }
 
-bool cordon_folder_is_empty(HANDLE folder)
+bool cordon_is_empty(HANDLE object, const object_info *info)
 {
-    HANDLE open = cordon_open_listing(folder);
+    FILE_STANDARD_INFO file;
     listing batch;
-    bool empty = open != NULL;
 
-    while (empty && cordon_read_listing(open, &batch))
+    if (!info->is_folder)
+        return GetFileInformationByHandleEx(object, FileStandardInfo, &file, sizeof(file)) &&
+               !file.EndOfFile.QuadPart;
+
+    HANDLE folder = cordon_reopen(object, LIST_ACCESS);
+    bool empty = folder != NULL;
+    while (empty && cordon_read_listing(folder, &batch))
         empty = !cordon_next_entry(&batch);
     empty = empty && GetLastError() == ERROR_NO_MORE_FILES;
-    cordon_close(&open);
+    cordon_close(&folder);
     return empty;
 }

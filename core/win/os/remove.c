@@ -1,84 +1,88 @@
 /* Removing a tree that a sandboxed command made, links, read-only files and odd ACLs included. */
-#include <stdlib.h>
+#include "win/os/os.h"
 
-#include "win/acl/acl.h"
-#include "base/base.h"
-
-/* Each level takes a little stack, and a command can nest folders without end. */
-enum { DEPTH_LIMIT = 2000 };
+typedef struct removal {
+    walk base;
+    volatile LONG code; /* of the first failure */
+} removal;
 
 /* Its owner may always rewrite a DACL that shuts everyone out. */
-static bool open_up(object_name name)
+static bool reset_dacl(object_name name)
 {
     HANDLE object = cordon_open(name, WRITE_DAC, SHARE_ALL);
     sd_builder mine;
-    bool opened = object && cordon_sd_private(&mine, FILE_ALL_ACCESS, 0) &&
-                  SetKernelObjectSecurity(object, DACL_SECURITY_INFORMATION, &mine.descriptor);
+    bool reset = object && cordon_sd_private(&mine, FILE_ALL_ACCESS, 0) &&
+                 SetKernelObjectSecurity(object, DACL_SECURITY_INFORMATION, &mine.descriptor);
 
     cordon_close(&object);
-    return opened || cordon_failing(ERROR_ACCESS_DENIED);
+    return reset || cordon_failing(ERROR_ACCESS_DENIED);
 }
 
-static bool remove_object(object_name name, int depth);
-
-static bool remove_contents(HANDLE object, int depth)
+static HANDLE open_by_force(object_name name, DWORD access)
 {
-    HANDLE folder = cordon_open_listing(object);
-    listing *batch = malloc(sizeof(*batch));
-    const FILE_ID_BOTH_DIR_INFO *entry;
-    bool removed = folder && batch && (depth < DEPTH_LIMIT || cordon_failing(ERROR_DIR_NOT_EMPTY));
+    HANDLE object = cordon_open(name, access, SHARE_ALL);
 
-    while (removed && cordon_read_listing(folder, batch)) {
-        while ((entry = cordon_next_entry(batch)) != NULL)
-            removed &= remove_object(cordon_name_of_entry(folder, entry), depth + 1);
-    }
-    cordon_close(&folder);
-    free(batch);
-    return removed;
+    if (!object && GetLastError() == ERROR_ACCESS_DENIED && reset_dacl(name))
+        object = cordon_open(name, access, SHARE_ALL);
+    return object;
 }
 
-static bool remove_once(object_name name, int depth)
+static void note_failure(walk *self)
+{
+    if (!cordon_is_gone(GetLastError()))
+        InterlockedCompareExchange(&((removal *)self)->code, (LONG)GetLastError(), 0);
+}
+
+static void delete_object(walk *self, HANDLE object)
 {
     FILE_BASIC_INFO plain = {.FileAttributes = FILE_ATTRIBUTE_NORMAL};
-    HANDLE object = cordon_open(name, DELETE | FILE_READ_ATTRIBUTES, SHARE_ALL);
-    object_facts facts;
 
-    if (!object)
-        return cordon_is_gone(GetLastError());
+    if (cordon_delete_on_close(object))
+        return;
 
-    bool removed = cordon_inspect(object, &facts) &&
-                   (!facts.is_folder || facts.is_link || remove_contents(object, depth));
-    if (removed && !cordon_delete_on_close(object)) {
-        HANDLE again = cordon_open(name, FILE_WRITE_ATTRIBUTES, SHARE_ALL);
-
-        removed = again &&
-                  SetFileInformationByHandle(again, FileBasicInfo, &plain, sizeof(plain)) &&
-                  cordon_delete_on_close(object);
-        cordon_close(&again);
-    }
-    cordon_close(&object);
-    return removed;
+    HANDLE read_only = GetLastError() == ERROR_ACCESS_DENIED
+                           ? open_by_force((object_name){object, L"", 0}, FILE_WRITE_ATTRIBUTES)
+                           : NULL;
+    if (!read_only ||
+        !SetFileInformationByHandle(read_only, FileBasicInfo, &plain, sizeof(plain)) ||
+        !cordon_delete_on_close(object))
+        note_failure(self);
+    cordon_close(&read_only);
 }
 
-static bool remove_object(object_name name, int depth)
+static bool visit(walk *self, walk_step *step)
 {
-    if (remove_once(name, depth))
-        return true;
-    if (GetLastError() == ERROR_ACCESS_DENIED && open_up(name) && remove_once(name, depth))
-        return true;
-    /* One more try for each parent as well would take exponential time. */
-    return depth && GetLastError() == ERROR_ACCESS_DENIED ? cordon_failing(ERROR_DIR_NOT_EMPTY)
-                                                          : false;
+    HANDLE object = open_by_force(step->name, DELETE | FILE_READ_ATTRIBUTES);
+    object_info info;
+
+    if (!object || !cordon_inspect(object, &info))
+        note_failure(self);
+    else if (!info.is_folder || info.is_link)
+        delete_object(self, object);
+    else if ((step->below.handle =
+                  open_by_force((object_name){object, L"", 0}, DELETE | LIST_ACCESS)) == NULL)
+        note_failure(self);
+    cordon_close(&object);
+    return true;
+}
+
+static void leave(walk *self, const walk_folder *folder)
+{
+    delete_object(self, folder->handle);
 }
 
 bool cordon_remove(const char *path)
 {
     arena memory = {0};
-    object_name name = cordon_name_of_path(&memory, path);
-    bool removed = name.length ? remove_object(name, 0) : cordon_failing(ERROR_INVALID_NAME);
+    removal job = {{.visit = visit, .leave = leave}, 0};
+    walk_step top = {.name = cordon_name_of_path(&memory, path)};
 
+    if (!top.name.length)
+        job.code = ERROR_INVALID_NAME;
+    else if (visit(&job.base, &top) && top.below.handle && !cordon_walk(&job.base, top.below))
+        job.code = (LONG)job.base.code;
     cordon_arena_free(&memory);
-    return removed;
+    return !job.code || cordon_failing((DWORD)job.code);
 }
 
 bool cordon_force_rename(const char *from, const char *to)
@@ -86,7 +90,7 @@ bool cordon_force_rename(const char *from, const char *to)
     arena memory = {0};
     bool renamed = cordon_rename(from, to) ||
                    (GetLastError() == ERROR_ACCESS_DENIED &&
-                    open_up(cordon_name_of_path(&memory, from)) && cordon_rename(from, to));
+                    reset_dacl(cordon_name_of_path(&memory, from)) && cordon_rename(from, to));
 
     cordon_arena_free(&memory);
     return renamed;

@@ -1,10 +1,8 @@
-/* The machine, the user and this process, as system.h asks about them. */
-#include "base/base.h"
+/* The machine, the user and this process, as base.h asks about them. */
+#include "win/os/os.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#include "win/os/os.h"
 
 /* RtlGenRandom. Unlike BCryptGenRandom it loads no provider, which a launch would pay for. */
 BOOLEAN NTAPI SystemFunction036(PVOID buffer, ULONG size);

@@ -1,4 +1,5 @@
-#include "win/acl/acl.h"
+/* The one walk of a tree. It does not recurse, as a command can nest folders without end. */
+#include "win/os/os.h"
 
 #include <stdlib.h>
 
@@ -6,172 +7,162 @@
 enum { THREAD_LIMIT = 8, THREADS_AFTER = 200, PROGRESS_MS = 100 };
 
 typedef struct open_folder {
-    struct open_folder *next;
-    HANDLE handle;
-    uint64_t id;
-    const scope *anchors;
-    volatile LONG users;
+    walk_folder folder;
+    struct open_folder *next, *parent;
+    volatile LONG references; /* from the stack, from threads, and from the folders below it */
 } open_folder;
 
-typedef struct crew {
+typedef struct walk_state {
     walk *job;
     SRWLOCK lock;
     CONDITION_VARIABLE changed;
     open_folder *stack; /* depth first, which keeps few folders open */
     int working;
     volatile LONG stopped;
-    HANDLE threads[THREAD_LIMIT];
-    DWORD thread_count;
-    ULONGLONG next_progress;
-} crew;
+    thread threads[THREAD_LIMIT];
+    size_t thread_count;
+    int64_t next_progress;
+} walk_state;
 
-bool cordon_is_program(const wchar_t *name, size_t length)
+static void release(walk_state *state, open_folder *open)
 {
-    static const wchar_t *const endings[] = {L".exe", L".com", L".scr"};
+    while (open && InterlockedDecrement(&open->references) == 0) {
+        open_folder *parent = open->parent;
 
-    for (size_t i = 0; length >= 4 && i < COUNT_OF(endings); i++) {
-        if (_wcsnicmp(name + length - 4, endings[i], 4) == 0)
-            return true;
-    }
-    return false;
-}
-
-static void release(open_folder *folder)
-{
-    if (InterlockedDecrement(&folder->users) == 0) {
-        cordon_close(&folder->handle);
-        free(folder);
+        state->job->leave(state->job, &open->folder);
+        cordon_close(&open->folder.handle);
+        free(open);
+        open = parent;
     }
 }
 
-static void push(crew *team, open_folder *folder)
+static void push(walk_state *state, open_folder *open)
 {
-    InterlockedIncrement(&folder->users);
-    AcquireSRWLockExclusive(&team->lock);
-    folder->next = team->stack;
-    team->stack = folder;
-    ReleaseSRWLockExclusive(&team->lock);
-    WakeConditionVariable(&team->changed);
+    InterlockedIncrement(&open->references);
+    AcquireSRWLockExclusive(&state->lock);
+    open->next = state->stack;
+    state->stack = open;
+    ReleaseSRWLockExclusive(&state->lock);
+    WakeConditionVariable(&state->changed);
 }
 
-static void stop(crew *team, DWORD code)
+static void stop(walk_state *state, DWORD code)
 {
-    if (!InterlockedExchange(&team->stopped, 1))
-        team->job->code = code;
+    if (!InterlockedExchange(&state->stopped, 1))
+        state->job->code = code;
 }
 
-static void enter(crew *team, HANDLE handle, uint64_t id, const scope *anchors)
+static void enter(walk_state *state, walk_folder folder, open_folder *parent)
 {
-    open_folder *folder = malloc(sizeof(*folder));
+    open_folder *open = malloc(sizeof(*open));
 
-    if (!folder) {
-        cordon_close(&handle);
-        stop(team, ERROR_NOT_ENOUGH_MEMORY);
+    if (!open) {
+        cordon_close(&folder.handle);
+        stop(state, ERROR_NOT_ENOUGH_MEMORY);
         return;
     }
-    *folder = (open_folder){NULL, handle, id, anchors, 0};
-    push(team, folder);
+    *open = (open_folder){folder, NULL, parent, 0};
+    if (parent)
+        InterlockedIncrement(&parent->references);
+    push(state, open);
 }
 
 /* NULL once no folder is left and nobody can add one. */
-static open_folder *take(crew *team, bool was_working)
+static open_folder *take(walk_state *state, bool was_working)
 {
-    AcquireSRWLockExclusive(&team->lock);
-    team->working -= was_working;
-    while (!team->stack && team->working)
-        SleepConditionVariableSRW(&team->changed, &team->lock, INFINITE, 0);
+    AcquireSRWLockExclusive(&state->lock);
+    state->working -= was_working;
+    while (!state->stack && state->working)
+        SleepConditionVariableSRW(&state->changed, &state->lock, INFINITE, 0);
 
-    open_folder *folder = team->stack;
-    if (folder) {
-        team->stack = folder->next;
-        team->working++;
+    open_folder *open = state->stack;
+    if (open) {
+        state->stack = open->next;
+        state->working++;
     }
-    ReleaseSRWLockExclusive(&team->lock);
-    if (!folder)
-        WakeAllConditionVariable(&team->changed);
-    return folder;
+    ReleaseSRWLockExclusive(&state->lock);
+    if (!open)
+        WakeAllConditionVariable(&state->changed);
+    return open;
 }
 
-static void do_batch(crew *team, open_folder *folder, workbench *bench)
+static void visit_batch(walk_state *state, open_folder *open, void *scratch)
 {
+    const walk_folder *folder = &open->folder;
     const FILE_ID_BOTH_DIR_INFO *entry;
     listing batch;
 
     if (!cordon_read_listing(folder->handle, &batch)) {
         if (GetLastError() != ERROR_NO_MORE_FILES && !cordon_is_gone(GetLastError()))
-            stop(team, GetLastError());
+            stop(state, GetLastError());
         return;
     }
-    push(team, folder); /* so that another thread can take its next batch */
-    while (!team->stopped && (entry = cordon_next_entry(&batch)) != NULL) {
-        walk_step step = {cordon_name_of_entry(folder->handle, entry),
-                          entry,
-                          folder->id,
-                          bench,
-                          folder->anchors,
-                          NULL};
+    push(state, open); /* so that another thread can take its next batch */
+    while (!state->stopped && (entry = cordon_next_entry(&batch)) != NULL) {
+        walk_step step = {cordon_name_of_entry(folder->handle, entry), entry, folder, scratch, {0}};
 
-        if (!team->job->visit(team->job, &step))
-            stop(team, 0);
-        if (step.folder)
-            enter(team, step.folder, (uint64_t)entry->FileId.QuadPart, step.anchors);
-        InterlockedIncrement64(&team->job->count);
+        if (!state->job->visit(state->job, &step))
+            stop(state, 0);
+        if (step.below.handle)
+            enter(state, step.below, open);
+        InterlockedIncrement64(&state->job->count);
     }
 }
 
-static void work(crew *team, bool leads);
+static void work(walk_state *state, bool is_caller);
 
-static DWORD WINAPI follow(void *team)
+static void work_beside(void *state)
 {
-    work(team, false);
-    return 0;
+    work(state, false);
 }
 
-static void lead(crew *team)
+/* Between batches, on the caller's thread. */
+static void supervise(walk_state *state)
 {
-    if (!team->thread_count && team->job->count > THREADS_AFTER) {
+    const walk *job = state->job;
+
+    if (!state->thread_count && job->count > THREADS_AFTER) {
         DWORD wanted = GetActiveProcessorCount(ALL_PROCESSOR_GROUPS) + 1;
 
-        for (DWORD i = 0; i < wanted && i < THREAD_LIMIT; i++) {
-            team->threads[team->thread_count] = CreateThread(NULL, 0, follow, team, 0, NULL);
-            team->thread_count += team->threads[team->thread_count] != NULL;
-        }
+        for (DWORD i = 0; i < wanted && i < THREAD_LIMIT; i++)
+            state->thread_count +=
+                cordon_thread_start(&state->threads[state->thread_count], work_beside, state);
     }
-    if (team->job->listener && GetTickCount64() >= team->next_progress) {
-        cordon_notify(team->job->listener, (cordon_fact){.topic = CORDON_FACT_PROGRESS,
-                                                         .subject = team->job->path,
-                                                         .count = (uint64_t)team->job->count});
-        team->next_progress = GetTickCount64() + PROGRESS_MS;
+    if (job->listener && cordon_clock() >= state->next_progress) {
+        cordon_notify(job->listener, (cordon_fact){.topic = CORDON_FACT_PROGRESS,
+                                                   .subject = job->path,
+                                                   .count = (uint64_t)job->count});
+        state->next_progress = cordon_clock() + PROGRESS_MS;
     }
 }
 
-static void work(crew *team, bool leads)
+static void work(walk_state *state, bool is_caller)
 {
-    workbench *bench = malloc(sizeof(*bench));
+    void *scratch = malloc(state->job->scratch_size + 1);
 
-    if (!bench)
-        stop(team, ERROR_NOT_ENOUGH_MEMORY);
-    for (open_folder *folder = take(team, false); folder; folder = take(team, true)) {
-        if (bench && !team->stopped)
-            do_batch(team, folder, bench);
-        release(folder);
-        if (leads)
-            lead(team);
+    if (!scratch)
+        stop(state, ERROR_NOT_ENOUGH_MEMORY);
+    for (open_folder *open = take(state, false); open; open = take(state, true)) {
+        if (state->job->deadline && cordon_clock() >= state->job->deadline)
+            stop(state, ERROR_TIMEOUT);
+        if (!state->stopped)
+            visit_batch(state, open, scratch);
+        release(state, open);
+        if (is_caller)
+            supervise(state);
     }
-    free(bench);
+    free(scratch);
 }
 
-bool cordon_walk(walk *self, HANDLE folder, const scope *anchors)
+bool cordon_walk(walk *self, walk_folder top)
 {
-    crew team = {.job = self, .next_progress = GetTickCount64() + PROGRESS_MS};
+    walk_state state = {.job = self, .next_progress = cordon_clock() + PROGRESS_MS};
 
-    InitializeSRWLock(&team.lock);
-    InitializeConditionVariable(&team.changed);
-    enter(&team, folder, 0, anchors);
-    work(&team, true);
-    for (DWORD i = 0; i < team.thread_count; i++) {
-        WaitForSingleObject(team.threads[i], INFINITE);
-        cordon_close(&team.threads[i]);
-    }
-    return !team.stopped;
+    InitializeSRWLock(&state.lock);
+    InitializeConditionVariable(&state.changed);
+    enter(&state, top, NULL);
+    work(&state, true);
+    for (size_t i = 0; i < state.thread_count; i++)
+        cordon_thread_join(&state.threads[i]);
+    return !state.stopped;
 }

@@ -3,8 +3,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/base.h"
-
 wchar_t *cordon_wide(arena *memory, const char *text)
 {
     size_t size = strlen(text) + 1;

@@ -63,32 +63,10 @@ static void examine_drives(run_plan *plan)
     SetThreadErrorMode(mode, NULL);
 }
 
-static void examine_marks(run_plan *plan)
-{
-    state_folder state = {&plan->memory, plan->state, NULL};
-    mark_list anchors = cordon_journal_list(&state);
-    cordon_error ignored;
-    record entry;
-
-    for (size_t i = 0; i < anchors.count; i++) {
-        const char *trouble = NULL;
-
-        if (cordon_record_load(&state, anchors.items[i], &entry, &ignored) != CORDON_OK ||
-            !entry.path)
-            trouble = "a record cannot be read";
-        else if (cordon_file_kind(entry.path) == FILE_IS_MISSING)
-            trouble = cordon_format(state.memory, "%s is marked but no longer there", entry.path);
-        else if (!entry.runs && cordon_is_due(&entry))
-            trouble = cordon_format(state.memory, "the marks on %s are overdue", entry.path);
-        if (trouble)
-            note(plan, "stale-marks", trouble, "run `cordon revoke --all`");
-    }
-}
-
 void cordon_backend_diagnose(run_plan *plan)
 {
     for (size_t i = 0; i < plan->roots.count; i++)
         examine_root(plan, plan->roots.items[i].path);
     examine_drives(plan);
-    examine_marks(plan);
+    cordon_diagnose_marks(plan);
 }

@@ -11,45 +11,14 @@
 
 struct backend_run {
     run_plan *plan;
-    state_folder state;
     acquisition held;
-    mark identity; /* the SID of this run alone */
-    const char *temp;
-    HANDLE temp_pin, token, job, process;
+    HANDLE token, job, process;
     hidden_console console;
     private_desktop desktop;
     proxy *proxy;
     TP_TIMER *timer;
     bool protects_host, timed_out;
 };
-
-static cordon_status get_ready(backend_run *run, cordon_error *error)
-{
-    run_plan *plan = run->plan;
-
-    TRY(cordon_protect_host(error));
-    run->protects_host = true;
-    TRY(cordon_state_open(&run->state, &plan->memory, plan->state, error));
-    run->held.plan = plan;
-    run->held.state = &run->state;
-    return CORDON_OK;
-}
-
-static cordon_status make_token(backend_run *run, cordon_error *error)
-{
-    arena *memory = &run->plan->memory;
-    mark_list *sids = &run->held.sids;
-
-    TRY(cordon_make_temp(&run->held, run->identity, &run->temp, &run->temp_pin, error));
-    TRY(cordon_make_cache(&run->held, error));
-    LIST_PUSH(memory, *sids, run->identity);
-    LIST_PUSH(memory, *sids, ((mark){MARK_DENY_ALL, 0, 0}));
-    LIST_PUSH(memory, *sids, ((mark){MARK_DENY_OTHERS, 0, 0}));
-    /* A SID that went missing from this list would be a denial that went missing. */
-    TRY(cordon_check_memory(memory, error));
-    return cordon_make_token(memory, run->identity, run->plan->compatible ? NULL : sids,
-                             &run->token, error);
-}
 
 /* On a thread of the system's pool, so that the timeout holds whether or not the host waits. */
 static void CALLBACK time_out(TP_CALLBACK_INSTANCE *instance, void *context, TP_TIMER *timer)
@@ -93,11 +62,11 @@ static cordon_status start_command(backend_run *run, const cordon_command *comma
 {
     run_plan *plan = run->plan;
     environment variables =
-        cordon_environment_make(plan, command->environment, run->temp, proxy_port);
+        cordon_environment_make(plan, command->environment, run->held.temp, proxy_port);
     process_options options = {.variables = &variables,
                                .folder = plan->workspace,
                                .streams = command->streams,
-                               .run = run->identity,
+                               .run = run->held.run,
                                .token = run->token,
                                .job = run->job,
                                .console = run->console.handle,
@@ -124,35 +93,22 @@ static cordon_status start(backend_run *run, const cordon_command *command, cord
     unsigned port = 0;
     intptr_t listener;
 
-    run->identity.kind = MARK_GRANT;
-    if (!cordon_user() || !cordon_random(&run->identity.key, sizeof(run->identity.key)))
+    run->held.run.kind = MARK_GRANT;
+    if (!cordon_user() || !cordon_random(&run->held.run.key, sizeof(run->held.run.key)))
         return cordon_fail_os(error, "name", "this run");
-    cordon_desktop_begin(&run->desktop, run->identity);
+    cordon_desktop_begin(&run->desktop, run->held.run);
     TRY(cordon_console_open(&run->console, error));
     TRY(cordon_job_create(&run->job, error));
-    TRY(get_ready(run, error));
+    TRY(cordon_protect_host(error));
+    run->protects_host = true;
     TRY(cordon_acquire(&run->held, error));
-    TRY(make_token(run, error));
+    TRY(cordon_make_token(&plan->memory, run->held.run, plan->compatible ? NULL : &run->held.sids,
+                          &run->token, error));
     if (!plan->network) {
         TRY(cordon_listen_on_loopback(&listener, &port, error));
         TRY(cordon_proxy_start(plan, command->environment, listener, &run->proxy, error));
     }
     return start_command(run, command, port, error);
-}
-
-/* Marks that this run, or a killed one before it, has left are due to go some time. */
-static void arrange_expiry(backend_run *run)
-{
-    if (!run->state.locks)
-        return;
-    cordon_sweep_temp(&run->state);
-    if (!run->plan->keep_seconds)
-        return;
-
-    HANDLE daemon =
-        cordon_ensure_daemon(&run->state, cordon_helper_program(&run->plan->memory, run->plan),
-                             run->process && run->held.count);
-    cordon_close(&daemon);
 }
 
 static cordon_status take_down(backend_run *run, cordon_error *error)
@@ -163,24 +119,8 @@ static cordon_status take_down(backend_run *run, cordon_error *error)
     cordon_proxy_stop(run->proxy);
     run->proxy = NULL;
     cordon_close(&run->token);
-    cordon_close(&run->temp_pin);
-    if (run->temp) {
-        cordon_remove(run->temp); /* what a scanner still holds goes in the next sweep */
-        cordon_stop_using(&run->state, run->identity.key);
-    }
-    run->temp = NULL;
 
     cordon_status status = cordon_release(&run->held, error);
-    /* No daemon is left behind for marks that have gone already, only for others'. */
-    if (run->state.locks && (!run->plan->keep_seconds || run->held.keeps) &&
-        cordon_expiry_expected(&run->state) && !cordon_in_use(&run->state, DAEMON_KEY)) {
-        cordon_stop_daemon(&run->state);
-
-        HANDLE daemon = cordon_ensure_daemon(
-            &run->state, cordon_helper_program(&run->plan->memory, run->plan), false);
-        cordon_close(&daemon);
-    }
-    cordon_close(&run->state.locks);
     if (run->protects_host)
         cordon_unprotect_host();
     run->protects_host = false;
@@ -194,10 +134,10 @@ cordon_status cordon_backend_spawn(run_plan *plan, const cordon_command *command
 
     if (!made)
         return cordon_check_memory(&plan->memory, error);
-    made->plan = plan;
+    made->plan = made->held.plan = plan;
 
     cordon_status status = start(made, command, error);
-    arrange_expiry(made); /* while the command is starting up */
+    cordon_arrange_expiry(&made->held);
     if (status == CORDON_OK)
         *run = made;
     else
@@ -268,14 +208,13 @@ void cordon_backend_free(backend_run *run)
 
 cordon_status cordon_backend_setup(run_plan *plan, cordon_error *error)
 {
-    backend_run run = {.plan = plan, .held.keeps = true};
+    acquisition held = {.plan = plan};
     cordon_error later;
-    cordon_status status = get_ready(&run, error);
+    DWORD level;
 
-    if (status == CORDON_OK)
-        status = cordon_acquire(&run.held, error);
+    TRY(cordon_host_level(&level, error));
 
-    cordon_status tidied = take_down(&run, status == CORDON_OK ? error : &later);
-
-    return status == CORDON_OK ? tidied : status;
+    cordon_status status = cordon_acquire(&held, error);
+    cordon_status released = cordon_release(&held, status == CORDON_OK ? error : &later);
+    return status == CORDON_OK ? released : status;
 }

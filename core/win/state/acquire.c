@@ -1,341 +1,315 @@
+/* Marking and pinning all that a plan names, before its command starts. */
 #include "win/state/state.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/base.h"
-
-/* File times lag the clock by a tick or two. */
-enum { CLOCK_SLACK = 100 * TICKS_PER_MS };
+/*
+ * A token holds about a thousand SIDs. Each root needs one; so does each protected path, unless
+ * there are so many that they share one.
+ */
+enum { ROOT_LIMIT = 800, OWN_PROTECT_SIDS = 100, ANNOUNCED_HIDDEN = 10 };
 
 /* One tree, while its lock is held. */
-typedef struct visit {
-    acquisition *all;
-    claim *tree;
-    const plan_root *root; /* NULL for a hidden path */
+typedef struct locked_tree {
+    acquisition *held;
+    held_tree *tree;
+    tree_editor editor;
     record entry;
-    bool idle;         /* no other run is using it */
-    bool is_new;       /* it had no marks to rely on */
-    bool whole;        /* all of it is to be walked */
-    bool relisted;     /* its list of programs has changed */
-    mark_list anchors; /* to be written, parents first */
-    text_list paths;   /* where */
+    bool is_whole; /* all of it is to be walked */
     cordon_error *error;
-} visit;
+} locked_tree;
 
-static void want(visit *now, const char *path, mark anchor)
+cordon_status cordon_hold_tree(acquisition *held, const char *path, mark_kind kind,
+                               tree_editor *editor, held_tree **tree, cordon_error *error)
 {
-    LIST_PUSH(now->all->state->memory, now->anchors, anchor);
-    LIST_PUSH(now->all->state->memory, now->paths, path);
-}
+    arena *memory = held->state.memory;
+    const char *purpose = kind == ANCHOR_ROOT ? "mark" : kind == ANCHOR_HIDE ? "hide" : "watch";
+    identity who;
 
-static bool is_anchored(const descriptor *found, mark anchor)
-{
-    return cordon_has_mark(found, anchor) && cordon_is_marked_for(found, anchor) &&
-           (anchor.kind != ANCHOR_PROTECT_ALWAYS || cordon_has_kind(found, MARK_DENY_ALL));
-}
+    *tree = cordon_alloc(memory, sizeof(**tree));
+    LIST_PUSH(memory, held->trees, *tree);
+    TRY(cordon_check_memory(memory, error));
 
-/* Decides how much to walk, and journals the marks before any is made. */
-static cordon_status prepare(visit *now)
-{
-    const claim *tree = now->tree;
-    const run_plan *plan = now->all->plan;
-    descriptor *found = &now->all->bench->found;
-    record *entry = &now->entry;
-
-    if (!cordon_read_descriptor(tree->top, found))
-        return cordon_fail_to_edit(now->error, "mark", tree->path);
-    now->is_new = !(entry->flags & RECORD_COMPLETE) || !is_anchored(found, tree->anchor);
-    now->whole =
-        now->is_new || now->all->keeps || !cordon_same_name(entry->path, tree->path) ||
-        ((entry->flags & RECORD_TAINTED) && !plan->compatible) ||
-        (!now->root && tree->who.facts.is_folder && !cordon_audit(tree->top, tree->anchor, 0));
-    entry->used = cordon_now();
-    entry->keep_seconds = now->all->keeps ? 0 : plan->keep_seconds;
-    if (!now->whole)
-        return CORDON_OK;
-
-    HANDLE editable =
-        cordon_open(cordon_name_of_path(now->all->state->memory, tree->path), WRITE_DAC, SHARE_ALL);
-    if (!editable)
-        return cordon_fail_to_edit(now->error, now->root ? "mark" : "hide", tree->path);
-    cordon_close(&editable);
-    want(now, tree->path, tree->anchor);
-    entry->path = tree->path;
-    entry->since = entry->since ? entry->since : entry->used;
-    entry->flags &= ~(uint32_t)RECORD_COMPLETE;
-    cordon_expect_expiry(now->all->state, true);
-    return cordon_record_save(now->all->state, entry, true, now->error);
-}
-
-static uint64_t digest_of_protects(const visit *now)
-{
-    const restricted_list *guards = &now->all->plan->restricted;
-    uint64_t digest = 1;
-
-    for (const restricted_path *guard = guards->items; guard < guards->items + guards->count;
-         guard++) {
-        if (guard->root == now->root && guard->kind == PROTECT_THIS_RUN)
-            digest = cordon_hash(digest, guard->path, strlen(guard->path));
-    }
-    return digest;
-}
-
-static cordon_status check_guard(visit *now, const restricted_path *guard, pin *held,
-                                 bool same_protects)
-{
-    acquisition *all = now->all;
-    descriptor *found = &all->bench->found;
-
-    TRY(cordon_pin(all->state->memory, now->tree->top, guard, held, found, now->error));
-    if (held->is_placeholder || guard->kind == HIDE_THIS_RUN)
-        return CORDON_OK;
-
-    bool asked = guard->kind == PROTECT_THIS_RUN;
-    mark anchor = {asked ? ANCHOR_PROTECT : ANCHOR_PROTECT_ALWAYS,
-                   cordon_file_key(now->tree->who.volume, held->facts.id), now->tree->anchor.key};
-    /* A run without this --protect could have left anything in it. */
-    uint64_t since = asked && !same_protects ? 0 : now->entry.audited;
-    bool has_contents = held->facts.is_folder && !held->facts.is_link &&
-                        !cordon_same_name(guard->path, all->plan->state);
-
-    if (asked)
-        LIST_PUSH(all->state->memory, all->sids, ((mark){MARK_PROTECT, anchor.key, 0}));
-    if (now->whole || !is_anchored(found, anchor) ||
-        (has_contents && !cordon_audit(held->handle, anchor, since)))
-        want(now, guard->path, anchor);
-    return CORDON_OK;
-}
-
-static cordon_status check_guards(visit *now)
-{
-    const restricted_list *guards = &now->all->plan->restricted;
-    uint64_t protects = digest_of_protects(now), started = cordon_now();
-    bool same_protects = protects == now->entry.protects;
-
-    for (size_t i = 0; i < guards->count; i++) {
-        if (guards->items[i].root == now->root)
-            TRY(check_guard(now, &guards->items[i], &now->all->pins[i], same_protects));
-    }
-    now->entry.protects = now->idle || same_protects ? protects : 0;
-    now->entry.audited = started - CLOCK_SLACK;
-    return CORDON_OK;
-}
-
-static void announce(const visit *now, const remarking *job)
-{
-    const run_plan *plan = now->all->plan;
-    arena *memory = now->all->state->memory;
-    bool kept = now->all->keeps || (now->entry.flags & RECORD_KEPT);
-    const char *lasting = cordon_lifetime(memory, kept, plan->keep_seconds);
-
-    if (job->skipped)
-        cordon_notify(
-            &plan->listener,
-            (cordon_fact){.topic = CORDON_FACT_WARNING,
-                          .subject = job->first_skipped,
-                          .reason = cordon_format(memory,
-                                                  "you may not change the permissions of "
-                                                  "%llu entries such as this, so commands "
-                                                  "cannot change them",
-                                                  (unsigned long long)job->skipped),
-                          .remedy = "take ownership of them, then run `cordon setup`"});
-    if (!now->all->keeps && (!now->is_new || (!kept && !plan->keep_seconds)))
-        return;
-    cordon_notify(
-        &plan->listener,
-        (cordon_fact){.topic = CORDON_FACT_MARKED,
-                      .subject = now->tree->path,
-                      .state_code = cordon_record_state(now->tree->anchor),
-                      .count = job->count,
-                      .reason =
-                          cordon_format(memory, "%s; until then %s", lasting,
-                                        now->root ? "a program that you build there outside "
-                                                    "the sandbox starts with lowered integrity"
-                                                  : "no sandboxed command can read it"),
-                      .remedy = cordon_format(memory, "cordon revoke \"%s\"", now->tree->path)});
-}
-
-/* Some file systems and filters take a descriptor and keep only part of it. */
-static cordon_status anchor_and_confirm(visit *now, const char *path, mark anchor)
-{
-    descriptor *found = &now->all->bench->found;
-
-    TRY(cordon_set_anchor(now->all->state, path, anchor, now->error));
-
-    HANDLE object =
-        cordon_open(cordon_name_of_path(now->all->state->memory, path), READ_CONTROL, SHARE_ALL);
-    bool kept = object && cordon_read_descriptor(object, found) && is_anchored(found, anchor);
-    cordon_close(&object);
-    if (kept)
-        return CORDON_OK;
-    return cordon_fail(now->error, CORDON_REFUSED,
-                       "the marks on %s did not take: its file system does not keep them, or it "
-                       "has an integrity label of its own; `icacls` shows which",
-                       path);
-}
-
-/* Under the walks' lock, or a walk of an overlapping root could undo what has no anchor yet. */
-static cordon_status walk_and_anchor(visit *now)
-{
-    state_folder *book = now->all->state;
-    remarking job = {.added = now->anchors, .listener = &now->all->plan->listener};
-
-    TRY(cordon_check_memory(book->memory, now->error));
-    for (size_t i = 0; i < (now->whole ? 1 : now->anchors.count); i++) {
-        job.path = now->paths.items[i];
-        job.key = now->anchors.items[i].key;
-        TRY(cordon_remark(book, &job, now->error));
-    }
-    for (size_t i = 0; i < now->anchors.count; i++)
-        TRY(anchor_and_confirm(now, now->paths.items[i], now->anchors.items[i]));
-    if (!now->whole)
-        return CORDON_OK;
-
-    now->entry.programs = now->root ? job.programs : (text_list){0};
-    now->entry.flags &= ~(uint32_t)(RECORD_RESCAN | RECORD_WIDE | (now->idle ? RECORD_TAINTED : 0));
-    now->entry.flags |= RECORD_COMPLETE | (now->all->keeps ? RECORD_KEPT : 0);
-    now->entry.runs = now->idle ? 0 : now->entry.runs;
-    now->relisted = true;
-    announce(now, &job);
-    return CORDON_OK;
-}
-
-static cordon_status mark_what_is_wanted(visit *now)
-{
-    if (!now->anchors.count)
-        return cordon_check_memory(now->all->state->memory, now->error);
-    TRY(cordon_state_lock(now->all->state, WALKS_KEY, now->error));
-
-    cordon_status status = walk_and_anchor(now);
-    cordon_state_unlock(now->all->state, WALKS_KEY);
-    return status;
-}
-
-/* Marks what the user has moved in. Whatever fails here only stays out of the command's reach. */
-static void adopt_strays(visit *now, uint64_t since)
-{
-    state_folder *book = now->all->state;
-    strays found = {0};
-    cordon_error ignored;
-
-    if (!now->root || now->whole || !now->idle || (now->entry.flags & RECORD_WIDE))
-        return;
-    if (!cordon_find_strays(book->memory, now->tree->top, now->tree->anchor.key, since, &found))
-        now->entry.flags |= RECORD_WIDE;
-    if (!found.count || cordon_state_lock(book, WALKS_KEY, &ignored) != CORDON_OK)
-        return;
-    for (size_t i = 0; i < found.count; i++) {
-        remarking job = {.path = found.items[i].path,
-                         .key = cordon_file_key(now->tree->who.volume, found.items[i].id),
-                         .listener = &now->all->plan->listener};
-
-        cordon_remark(book, &job, &ignored);
-        now->entry.flags |= job.programs.count ? RECORD_RESCAN : 0;
-    }
-    cordon_state_unlock(book, WALKS_KEY);
-}
-
-static void relist(visit *now)
-{
-    now->entry.programs = (text_list){0};
-    cordon_find_programs(now->all->state->memory, now->tree->path, &now->entry.programs);
-    now->entry.flags &= ~(uint32_t)RECORD_RESCAN;
-    now->relisted = true;
-}
-
-static cordon_status count_in(visit *now)
-{
-    state_folder *book = now->all->state;
-    record *entry = &now->entry;
-
-    if (now->root && ((now->idle && entry->runs) || (entry->flags & RECORD_RESCAN)))
-        relist(now);
-
-    bool lowers = now->root && (now->idle || now->relisted || !(entry->flags & RECORD_LOWERED));
-    entry->runs = now->idle ? 1 : entry->runs + 1;
-    entry->flags |= now->root ? RECORD_LOWERED : 0;
-    entry->flags |= now->root && now->all->plan->compatible ? RECORD_TAINTED : 0;
-    TRY(now->relisted ? cordon_record_save(book, entry, false, now->error)
-                      : cordon_record_update(book, entry, now->error));
-    now->tree->counted = true;
-    /* A program that has gone may have been moved, and cannot be deleted until it is found. */
-    if (lowers && !cordon_label_programs(book, entry, true, now->all->bench)) {
-        relist(now);
-        TRY(cordon_record_save(book, entry, false, now->error));
-        cordon_label_programs(book, entry, true, now->all->bench);
-    }
-    if (now->root)
-        cordon_watch_start(&now->tree->eyes, now->tree->top);
-    return CORDON_OK;
-}
-
-static cordon_status claim_locked(visit *now)
-{
-    state_folder *book = now->all->state;
-    mark anchor = now->tree->anchor;
-
-    TRY(cordon_record_load(book, anchor, &now->entry, now->error));
-    now->idle = !cordon_in_use(book, anchor.key);
-    TRY(cordon_start_using(book, anchor.key, now->error));
-    now->tree->in_use = true;
-
-    uint64_t last_used = now->entry.used;
-    TRY(prepare(now));
-    if (now->root)
-        TRY(check_guards(now));
-    TRY(mark_what_is_wanted(now));
-    adopt_strays(now, last_used - CLOCK_SLACK);
-    return count_in(now);
-}
-
-static cordon_status claim_tree(acquisition *all, const char *path, const plan_root *root,
-                                cordon_error *error)
-{
-    claim *tree = &all->trees[all->count++];
-    visit now = {all, tree, root, .error = error};
-    const char *purpose = root ? "mark" : "hide";
-
-    tree->path = path;
-    tree->top = cordon_open_exactly(all->state->memory, path, PIN_ACCESS, PIN_SHARING);
-    if (!tree->top || !cordon_identify(tree->top, &tree->who))
+    pin *top = &(*tree)->top;
+    top->path = path;
+    top->handle = cordon_open_exactly(memory, path, PIN_ACCESS, PIN_SHARING);
+    if (!top->handle || !cordon_identify(top->handle, &who))
         return cordon_fail_to_edit(error, purpose, path);
-    if (tree->who.facts.is_link)
+    if (who.info.is_link)
         return cordon_fail(error, CORDON_REFUSED,
                            "cannot %s %s: it is the top of a mounted volume, or a link that leads "
                            "nowhere; choose a folder within it",
                            purpose, path);
-    if (!tree->who.keeps_acls)
+    if (!who.keeps_acls)
         return cordon_fail(error, CORDON_REFUSED,
                            "cannot %s %s: its drive keeps no permissions, as FAT and exFAT do not; "
                            "move it to an NTFS or ReFS drive",
                            purpose, path);
-    tree->anchor = (mark){root ? ANCHOR_ROOT : ANCHOR_HIDE, tree->who.key, 0};
-    if (root)
-        LIST_PUSH(all->state->memory, all->sids, ((mark){MARK_GRANT, tree->who.key, 0}));
-    TRY(cordon_state_lock(all->state, tree->anchor.key, error));
+    top->info = who.info;
+    (*tree)->volume = who.volume;
+    (*tree)->anchor = (mark){kind, who.key, 0};
+    *editor = (tree_editor){.state = held->state.path,
+                            .volume = who.volume,
+                            .deadline = held->plan->deadline,
+                            .listener = &held->plan->listener};
+    return cordon_editor_open(editor, path, error);
+}
 
-    cordon_status status = claim_locked(&now);
-    cordon_state_unlock(all->state, tree->anchor.key);
+cordon_status cordon_use_tree(acquisition *held, held_tree *tree, const pin *top, mark anchor,
+                              record *entry, cordon_error *error)
+{
+    tree_use use = {anchor, cordon_start_using(cordon_use_key(anchor)),
+                    top->is_placeholder || anchor.kind == ANCHOR_HIDE_NEW};
+    bool is_setup = !held->run.kind;
+
+    if (!use.handle)
+        return cordon_fail_os(error, "lock", top->path);
+    LIST_PUSH(held->state.memory, tree->uses, use);
+    TRY(cordon_record_load(&held->state, anchor, entry, error));
+
+    bool is_recorded = entry->path && cordon_same_name(entry->path, top->path);
+    entry->used = cordon_now();
+    entry->keep_seconds = is_setup || use.is_brief ? 0 : held->plan->keep_seconds;
+    if (is_recorded && !is_setup)
+        return CORDON_OK;
+
+    HANDLE editable = cordon_reopen(top->handle, WRITE_DAC);
+    if (!editable && anchor.kind != ANCHOR_HIDE_NEW)
+        return cordon_fail_to_edit(error, anchor.kind == ANCHOR_ROOT ? "mark" : "hide", top->path);
+    cordon_close(&editable);
+    entry->path = top->path;
+    entry->since = entry->since ? entry->since : entry->used;
+    entry->flags &= ~(uint32_t)RECORD_COMPLETE;
+    entry->flags |= is_setup && !use.is_brief ? RECORD_KEPT : 0;
+    cordon_expect_expiry(&held->state);
+    /* Flushing thousands would take minutes, and revoking the root finds those within it. */
+    return cordon_record_save(&held->state, entry, top == &tree->top, error);
+}
+
+static void announce(const acquisition *held, const record *entry, const tree_edit *edit)
+{
+    const fact_listener *listener = &held->plan->listener;
+    arena *memory = held->state.memory;
+
+    if (!entry->keep_seconds && !(entry->flags & RECORD_KEPT))
+        return;
+    cordon_notify(
+        listener,
+        (cordon_fact){.topic = CORDON_FACT_MARKED,
+                      .subject = entry->path,
+                      .state_code = cordon_record_state(entry->anchor),
+                      .count = edit->count,
+                      .reason =
+                          cordon_format(memory, "%s; until then %s", cordon_lifetime(memory, entry),
+                                        entry->anchor.kind == ANCHOR_ROOT
+                                            ? "a program that you build there outside "
+                                              "the sandbox starts with lowered integrity"
+                                            : "no sandboxed command can read it"),
+                      .remedy = cordon_format(memory, "cordon revoke \"%s\"", entry->path)});
+}
+
+/* Anything may have been moved into it, so each launch checks all of it. */
+cordon_status cordon_hide(acquisition *held, held_tree *tree, tree_editor *editor, const pin *top,
+                          cordon_error *error)
+{
+    mark anchor = {ANCHOR_HIDE, cordon_file_key(tree->volume, top->info.id), 0};
+    tree_edit edit = {
+        .path = top->path, .key = anchor.key, .extent = EXTENT_WHOLE, .added = anchor};
+    record entry;
+
+    TRY(cordon_use_tree(held, tree, top, anchor, &entry, error));
+    TRY(cordon_apply(editor, &edit, error));
+    if (entry.flags & RECORD_COMPLETE)
+        return CORDON_OK;
+    if (tree->uses.count + held->trees.count <= ANNOUNCED_HIDDEN)
+        announce(held, &entry, &edit);
+    entry.flags |= RECORD_COMPLETE;
+    return cordon_record_update(&held->state, &entry, error);
+}
+
+static cordon_status protect(locked_tree *now, const pin *top, restriction kind)
+{
+    acquisition *held = now->held;
+    uint64_t key = cordon_file_key(now->tree->volume, top->info.id), root = now->tree->anchor.key;
+    /* A run without this --protect could have left anything in it, anchor and all. */
+    tree_edit edit = {.path = top->path, .key = key, .extent = EXTENT_WHOLE};
+
+    if (kind == PROTECT_ALWAYS) {
+        edit.added = (mark){ANCHOR_PROTECT_ALWAYS, key, root};
+        edit.extent = now->is_whole ? EXTENT_WHOLE : EXTENT_CHANGED;
+        edit.since = now->entry.checked;
+    } else if (held->protect_set) {
+        edit.added = (mark){ANCHOR_PROTECT_SET, key, held->protect_set};
+    } else {
+        edit.added = (mark){ANCHOR_PROTECT, key, root};
+        LIST_PUSH(held->state.memory, held->sids, ((mark){MARK_PROTECT, key, 0}));
+    }
+    return cordon_apply(&now->editor, &edit, now->error);
+}
+
+static cordon_status restrict_path(locked_tree *now, const restricted_path *restricted)
+{
+    held_tree *tree = now->tree;
+
+    LIST_PUSH(now->held->state.memory, tree->pins, (pin){0});
+    TRY(cordon_check_memory(now->held->state.memory, now->error));
+
+    pin *top = &tree->pins.items[tree->pins.count - 1];
+    TRY(cordon_pin(restricted, &tree->top, top, &now->editor.buffers->found, now->error));
+    /* The user may put something in a placeholder during the run. */
+    if (restricted->kind == HIDE_THIS_RUN)
+        return cordon_hide(now->held, tree, &now->editor, top, now->error);
+    return top->is_placeholder ? CORDON_OK : protect(now, top, restricted->kind);
+}
+
+static cordon_status walk_root(locked_tree *now, bool is_new)
+{
+    state_folder *state = &now->held->state;
+    record *entry = &now->entry;
+    tree_edit edit = {.path = entry->path,
+                      .key = entry->anchor.key,
+                      .extent = now->is_whole ? EXTENT_WHOLE : EXTENT_CHANGED,
+                      .since = entry->checked};
+
+    TRY(cordon_apply(&now->editor, &edit, now->error));
+    if (!now->is_whole) {
+        entry->flags |= edit.changed && edit.found_programs.count ? RECORD_RESCAN : 0;
+        return CORDON_OK;
+    }
+    if (edit.skipped)
+        cordon_notify(
+            &now->held->plan->listener,
+            (cordon_fact){.topic = CORDON_FACT_WARNING,
+                          .subject = edit.first_skipped,
+                          .reason = cordon_format(state->memory,
+                                                  "you may not change the permissions of %llu "
+                                                  "entries such as this, so commands cannot "
+                                                  "change them",
+                                                  (unsigned long long)edit.skipped),
+                          .remedy = "take ownership of them, then run `cordon setup`"});
+    if (is_new)
+        announce(now->held, entry, &edit);
+    entry->programs = edit.found_programs;
+    cordon_sort_paths(&entry->programs);
+    entry->flags = (entry->flags | RECORD_COMPLETE) & ~(uint32_t)RECORD_RESCAN;
+    return cordon_record_save(state, entry, false, now->error);
+}
+
+static cordon_status count_in(locked_tree *now, bool was_idle)
+{
+    state_folder *state = &now->held->state;
+    record *entry = &now->entry;
+    bool lowers = was_idle || now->is_whole || (entry->flags & RECORD_RESCAN);
+
+    /* A killed launcher took with it what it had seen its command make. */
+    entry->flags |= was_idle && entry->runs && !now->is_whole ? RECORD_RESCAN : 0;
+    entry->runs = was_idle ? 1 : entry->runs + 1;
+    entry->flags &= ~(uint32_t)(was_idle && now->is_whole ? RECORD_TAINTED : 0);
+    entry->flags |= RECORD_LOWERED | (now->held->plan->compatible ? RECORD_TAINTED : 0);
+    TRY(cordon_record_update(state, entry, now->error));
+    now->tree->is_counted = true;
+    if (lowers && cordon_label_programs(state, &now->editor, entry, PROGRAMS_LOWERED))
+        TRY(cordon_record_save(state, entry, false, now->error));
+    cordon_watch_start(&now->tree->watcher, now->tree->top.handle);
+    return CORDON_OK;
+}
+
+/* The restricted paths get their anchors before the walk, which would otherwise open them. */
+static cordon_status mark_root(locked_tree *now, const plan_root *root)
+{
+    const run_plan *plan = now->held->plan;
+    held_tree *tree = now->tree;
+    record *entry = &now->entry;
+    descriptor *found = &now->editor.buffers->found;
+    tree_edit top = {.path = root->path, .key = tree->anchor.key, .added = tree->anchor};
+    bool was_idle = !cordon_in_use(tree->anchor.key);
+    uint64_t started = cordon_now();
+
+    LIST_PUSH(now->held->state.memory, now->held->sids, ((mark){MARK_GRANT, top.key, 0}));
+    TRY(cordon_use_tree(now->held, tree, &tree->top, tree->anchor, entry, now->error));
+    /* The marks may have been taken off from another state folder. */
+    if ((entry->flags & RECORD_COMPLETE) && !(cordon_read_descriptor(tree->top.handle, found) &&
+                                              cordon_has_mark(found, tree->anchor))) {
+        entry->flags &= ~(uint32_t)RECORD_COMPLETE;
+        TRY(cordon_record_update(&now->held->state, entry, now->error));
+    }
+    TRY(cordon_apply(&now->editor, &top, now->error));
+
+    bool is_new = !(entry->flags & RECORD_COMPLETE);
+    now->is_whole = is_new || top.changed || ((entry->flags & RECORD_TAINTED) && !plan->compatible);
+    for (size_t i = 0; i < plan->restricted.count; i++) {
+        if (plan->restricted.items[i].root == root)
+            TRY(restrict_path(now, &plan->restricted.items[i]));
+    }
+    TRY(walk_root(now, is_new));
+    entry->checked = started - CLOCK_SLACK;
+    return count_in(now, was_idle);
+}
+
+/* `root` is NULL for a hidden path. */
+static cordon_status acquire_tree(acquisition *held, const char *path, const plan_root *root,
+                                  cordon_error *error)
+{
+    locked_tree now = {.held = held, .error = error};
+    cordon_status status = cordon_hold_tree(held, path, root ? ANCHOR_ROOT : ANCHOR_HIDE,
+                                            &now.editor, &now.tree, error);
+
+    if (status == CORDON_OK)
+        status = root ? mark_root(&now, root)
+                      : cordon_hide(held, now.tree, &now.editor, &now.tree->top, error);
+    cordon_editor_close(&now.editor);
     return status;
 }
 
-cordon_status cordon_acquire(acquisition *all, cordon_error *error)
+static cordon_status plan_sids(acquisition *held, cordon_error *error)
 {
-    const run_plan *plan = all->plan;
-    arena *memory = all->state->memory;
+    const run_plan *plan = held->plan;
+    uint64_t digest = 1;
+    size_t count = 0;
 
-    all->trees = cordon_alloc(memory, (plan->roots.count + plan->restricted.count) * sizeof(claim));
-    all->pins = cordon_alloc(memory, plan->restricted.count * sizeof(pin));
-    all->bench = malloc(sizeof(workbench));
-    memory->failed |= !all->bench;
-    TRY(cordon_check_memory(memory, error));
-
-    for (size_t i = 0; i < plan->roots.count; i++)
-        TRY(claim_tree(all, plan->roots.items[i].path, &plan->roots.items[i], error));
+    if (plan->roots.count > ROOT_LIMIT)
+        return cordon_fail(
+            error, CORDON_REFUSED,
+            "a run on Windows can have %d roots, and this one has %zu; give a folder "
+            "that holds several of them",
+            ROOT_LIMIT, plan->roots.count);
+    LIST_PUSH(held->state.memory, held->sids, held->run);
+    LIST_PUSH(held->state.memory, held->sids, ((mark){MARK_DENY_ALL, 0, 0}));
+    LIST_PUSH(held->state.memory, held->sids, ((mark){MARK_DENY_OTHERS, 0, 0}));
     for (size_t i = 0; i < plan->restricted.count; i++) {
-        if (plan->restricted.items[i].kind == HIDE_THIS_RUN && !all->pins[i].is_placeholder)
-            TRY(claim_tree(all, plan->restricted.items[i].path, NULL, error));
+        const restricted_path *restricted = &plan->restricted.items[i];
+
+        if (restricted->kind == PROTECT_THIS_RUN) {
+            digest = cordon_hash(digest, restricted->path, strlen(restricted->path) + 1);
+            count++;
+        }
     }
-    return cordon_check_memory(memory, error);
+    if (count <= OWN_PROTECT_SIDS)
+        return CORDON_OK;
+    held->protect_set = digest;
+    held->protect_set_use = cordon_start_using(digest);
+    LIST_PUSH(held->state.memory, held->sids, ((mark){MARK_PROTECT, digest, 0}));
+    return held->protect_set_use ? CORDON_OK : cordon_fail_os(error, "lock", "the protected paths");
+}
+
+cordon_status cordon_acquire(acquisition *held, cordon_error *error)
+{
+    run_plan *plan = held->plan;
+
+    held->state = (state_folder){&plan->memory, plan->state};
+    if (!cordon_user())
+        return cordon_fail_os(error, "identify", "the user");
+    TRY(plan_sids(held, error));
+    for (size_t i = 0; i < plan->roots.count; i++)
+        TRY(acquire_tree(held, plan->roots.items[i].path, &plan->roots.items[i], error));
+    for (size_t i = 0; i < plan->restricted.count; i++) {
+        if (!plan->restricted.items[i].root)
+            TRY(acquire_tree(held, plan->restricted.items[i].path, NULL, error));
+    }
+    if (held->run.kind) {
+        TRY(cordon_make_private_folders(held, error));
+        TRY(cordon_hide_missing(held, error));
+    }
+    /* A SID that went missing from the list would be a denial that went missing. */
+    return cordon_check_memory(&plan->memory, error);
 }

@@ -1,3 +1,4 @@
+/* The daemon lives for as long as marks are due to go. Its named event shows that it is there. */
 #include "win/state/state.h"
 
 #include <inttypes.h>
@@ -6,18 +7,14 @@
 #include "helper/helper.h"
 
 /* It also wakes this often to tidy up after a killed launcher, and to see if its state has gone. */
-enum { LONGEST_NAP_MS = 5000, DISMISSAL_MS = 3000, PAUSE_MS = 5 };
+enum { LONGEST_WAIT_MS = 5000, WAIT_PER_RECORD_MS = 10, EXIT_WAIT_MS = 3000 };
 
-static HANDLE open_bell(arena *memory, const char *state)
-{
-    const wchar_t *name =
-        cordon_wide(memory, cordon_format(memory, "Local\\cordon-sleeper-%016" PRIx64,
-                                          cordon_hash(0, state, strlen(state))));
+/* With its start time, a process ID is never mistaken for a later process's. */
+typedef struct process_name {
+    uint64_t id, started;
+} process_name;
 
-    return name ? CreateEventW(NULL, FALSE, FALSE, name) : NULL;
-}
-
-process_name cordon_name_process(HANDLE process)
+static process_name name_of(HANDLE process)
 {
     FILETIME started = {0}, other;
 
@@ -25,133 +22,201 @@ process_name cordon_name_process(HANDLE process)
     return (process_name){GetProcessId(process), cordon_ticks(started)};
 }
 
-HANDLE cordon_open_named_process(process_name name)
-{
-    HANDLE process =
-        OpenProcess(PROCESS_DUP_HANDLE | PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)name.id);
-
-    if (process && cordon_name_process(process).started != name.started)
-        cordon_close(&process);
-    return process;
-}
-
-HANDLE cordon_find_daemon(state_folder *book)
+/* The process that this file in the state folder names, unless it has ended. */
+static HANDLE open_named_process(state_folder *state, const char *file, DWORD access)
 {
     process_name name;
     size_t size = 0;
     const char *bytes =
-        cordon_read_file(book->memory, cordon_state_path(book, "sleeper"), sizeof(name), &size);
+        cordon_read_file(state->memory, cordon_state_path(state, file), sizeof(name), &size);
 
-    if (size != sizeof(name))
+    if (!bytes || size != sizeof(name))
         return NULL;
     memcpy(&name, bytes, size);
-    return cordon_open_named_process(name);
+
+    HANDLE process = OpenProcess(access | PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)name.id);
+    if (process && name_of(process).started != name.started)
+        cordon_close(&process);
+    return process;
 }
 
-HANDLE cordon_ensure_daemon(state_folder *book, const char *helper, bool wanted)
+/* That of 0.1.0 cannot see which trees are in use, and would take their marks off. */
+static void end_older_daemon(state_folder *state)
 {
-    if (cordon_in_use(book, DAEMON_KEY) || !(wanted || cordon_expiry_expected(book)))
-        return NULL;
-    cordon_expect_expiry(book, true);
+    enum { DESKTOP_FILES = 8 };
+    const char *file = cordon_state_path(state, "sleeper");
 
-    wchar_t line[] = L"cordon-helper sleep", neutral[MAX_PATH];
-    const wchar_t *program = cordon_wide_path(book->memory, helper);
-    /* No streams, no inherited handles and no current folder of the caller's. */
-    STARTUPINFOW startup = {.cb = sizeof(startup), .dwFlags = STARTF_USESTDHANDLES};
-    PROCESS_INFORMATION sleeper = {0};
-    DWORD flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP;
+    if (cordon_file_size(file) < 0)
+        return;
 
-    if (!program || !GetSystemDirectoryW(neutral, COUNT_OF(neutral)))
-        return NULL;
-    if (!CreateProcessW(program, line, NULL, NULL, FALSE, flags | CREATE_BREAKAWAY_FROM_JOB, NULL,
-                        neutral, &startup, &sleeper))
-        CreateProcessW(program, line, NULL, NULL, FALSE, flags, NULL, neutral, &startup, &sleeper);
-    cordon_close(&sleeper.hThread);
-    return sleeper.hProcess;
+    HANDLE process = open_named_process(state, "sleeper", PROCESS_TERMINATE | SYNCHRONIZE);
+    if (process && TerminateProcess(process, 0))
+        WaitForSingleObject(process, EXIT_WAIT_MS);
+    cordon_close(&process);
+    for (int i = 0; i < DESKTOP_FILES; i++)
+        cordon_remove(cordon_state_path(state, cordon_format(state->memory, "desktop-%d", i)));
+    cordon_remove(cordon_state_path(state, "locks"));
+    cordon_remove(file);
 }
 
-/* The flag goes before the last look, so that marks made in between set it again. */
-static uint64_t sweep_and_flag(state_folder *book)
+static const wchar_t *event_name(state_folder *state)
 {
-    uint64_t due = cordon_sweep(book);
+    return cordon_wide(state->memory,
+                       cordon_format(state->memory, "Global\\cordon-daemon-%016" PRIx64,
+                                     cordon_hash(0, state->path, strlen(state->path))));
+}
 
+static HANDLE open_event(state_folder *state)
+{
+    const wchar_t *name = event_name(state);
+
+    return name ? OpenEventW(EVENT_MODIFY_STATE | SYNCHRONIZE, FALSE, name) : NULL;
+}
+
+static bool is_expiry_expected(state_folder *state)
+{
+    return cordon_file_size(cordon_state_path(state, "expiring")) >= 0;
+}
+
+void cordon_expect_expiry(state_folder *state)
+{
+    if (!is_expiry_expected(state))
+        cordon_append_byte(cordon_state_path(state, "expiring"));
+}
+
+static bool is_daemon_running(state_folder *state)
+{
+    HANDLE event = open_event(state);
+    bool exists = event != NULL;
+
+    cordon_close(&event);
+    return exists;
+}
+
+bool cordon_daemon_is_needed(state_folder *state)
+{
+    return !is_daemon_running(state) &&
+           (is_expiry_expected(state) || cordon_abandoned_temp(state).count);
+}
+
+static bool limit_job(HANDLE job, DWORD limits)
+{
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION wanted = {.BasicLimitInformation.LimitFlags = limits};
+
+    return SetInformationJobObject(job, JobObjectExtendedLimitInformation, &wanted, sizeof(wanted));
+}
+
+/* No streams, no inherited handles and no current folder of the caller's. */
+static HANDLE start_detached(const wchar_t *program, HANDLE job)
+{
+    wchar_t line[] = L"cordon-helper daemon", neutral[MAX_PATH];
+    void *attributes[16];
+    SIZE_T size = sizeof(attributes);
+    STARTUPINFOEXW startup = {{.cb = sizeof(startup), .dwFlags = STARTF_USESTDHANDLES},
+                              (void *)attributes};
+    PROCESS_INFORMATION daemon = {0};
+    DWORD flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP | EXTENDED_STARTUPINFO_PRESENT;
+
+    if (!program || !GetSystemDirectoryW(neutral, COUNT_OF(neutral)) ||
+        !InitializeProcThreadAttributeList(startup.lpAttributeList, 1, 0, &size))
+        return NULL;
+    if (UpdateProcThreadAttribute(startup.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_JOB_LIST,
+                                  (void *)&job, sizeof(job), NULL, NULL) &&
+        !CreateProcessW(program, line, NULL, NULL, FALSE, flags | CREATE_BREAKAWAY_FROM_JOB, NULL,
+                        neutral, &startup.StartupInfo, &daemon))
+        CreateProcessW(program, line, NULL, NULL, FALSE, flags, NULL, neutral, &startup.StartupInfo,
+                       &daemon);
+    DeleteProcThreadAttributeList(startup.lpAttributeList);
+    cordon_close(&daemon.hThread);
+    return daemon.hProcess;
+}
+
+/* Until it is recorded it dies with us, or it could stay suspended, with its file locked. */
+static void start_and_record(state_folder *state, const char *helper, HANDLE event)
+{
+    HANDLE job = CreateJobObjectW(NULL, NULL), process = NULL, handed;
+
+    cordon_expect_expiry(state);
+    if (job && limit_job(job, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE))
+        process = start_detached(cordon_wide_path(state->memory, helper), job);
+    if (process) {
+        process_name started = name_of(process);
+
+        DuplicateHandle(GetCurrentProcess(), event, process, &handed, 0, FALSE,
+                        DUPLICATE_SAME_ACCESS);
+        cordon_replace_file(cordon_state_path(state, "daemon"), &started, sizeof(started), 0);
+        limit_job(job, 0);
+    }
+    cordon_close(&process);
+    cordon_close(&job);
+}
+
+void cordon_start_daemon(state_folder *state, const char *helper)
+{
+    const wchar_t *name = event_name(state);
+    sd_builder closed;
+    SECURITY_ATTRIBUTES attributes = {sizeof(attributes), &closed.descriptor, FALSE};
+
+    if (!name || !cordon_sd_private(&closed, EVENT_ALL_ACCESS, 0))
+        return;
+    cordon_sd_label(&closed, MEDIUM_LEVEL, NO_ACCESS);
+
+    /* Whoever makes the event starts the daemon, and hands it over. */
+    HANDLE event = CreateEventW(&attributes, FALSE, FALSE, name);
+    if (event && GetLastError() != ERROR_ALREADY_EXISTS)
+        start_and_record(state, helper, event);
+    cordon_close(&event);
+}
+
+/* The file goes before the last look, so that marks made in between put it back. */
+static uint64_t sweep(state_folder *state, int64_t deadline)
+{
+    end_older_daemon(state);
+
+    uint64_t due = cordon_sweep(state, deadline);
     if (!due) {
-        cordon_expect_expiry(book, false);
-        due = cordon_sweep(book);
+        cordon_remove(cordon_state_path(state, "expiring"));
+        due = cordon_sweep(state, deadline);
     }
     if (due)
-        cordon_expect_expiry(book, true);
+        cordon_expect_expiry(state);
     return due;
 }
 
-void cordon_stop_daemon(state_folder *book)
+void cordon_sweep_now(state_folder *state, int64_t deadline)
 {
-    if (sweep_and_flag(book) || !cordon_in_use(book, DAEMON_KEY))
+    if (sweep(state, deadline))
         return;
 
-    HANDLE bell = open_bell(book->memory, book->path);
-    ULONGLONG deadline = GetTickCount64() + DISMISSAL_MS;
-
-    while (bell && SetEvent(bell) && cordon_in_use(book, DAEMON_KEY) && GetTickCount64() < deadline)
-        Sleep(PAUSE_MS);
-    cordon_close(&bell);
+    HANDLE process = open_named_process(state, "daemon", SYNCHRONIZE), event = open_event(state);
+    if (event)
+        SetEvent(event);
+    cordon_close(&event);
+    if (!process || WaitForSingleObject(process, EXIT_WAIT_MS) == WAIT_OBJECT_0)
+        cordon_remove(cordon_state_path(state, "daemon"));
+    cordon_close(&process);
 }
 
-static bool take_post(state_folder *post)
-{
-    cordon_error error;
-
-    if (cordon_state_lock(post, DAEMON_KEY, &error) != CORDON_OK)
-        return false;
-
-    bool taken = !cordon_in_use(post, DAEMON_KEY) &&
-                 cordon_start_using(post, DAEMON_KEY, &error) == CORDON_OK;
-    if (taken) {
-        process_name name = cordon_name_process(GetCurrentProcess());
-
-        cordon_replace_file(cordon_state_path(post, "sleeper"), &name, sizeof(name), 0);
-    }
-    cordon_state_unlock(post, DAEMON_KEY);
-    return taken;
-}
-
-/* Returns how long to sleep, or 0 to leave. */
-static DWORD make_round(const char *state)
+/* Returns how long to wait, or 0 to leave. */
+static DWORD sweep_and_plan(const char *path)
 {
     arena memory = {0};
-    cordon_error error;
-    state_folder book;
-    /* Opened afresh: if the state was deleted and made again, our own locks guard nothing. */
-    bool ours = cordon_state_open(&book, &memory, state, &error) == CORDON_OK &&
-                cordon_in_use(&book, DAEMON_KEY);
-    uint64_t due = ours ? sweep_and_flag(&book) : 0, now = cordon_now();
+    state_folder state = {&memory, path};
+    uint64_t due = sweep(&state, 0), now = cordon_now();
+    /* A long journal takes a while to read. */
+    uint64_t longest = LONGEST_WAIT_MS + cordon_journal_list(&state).count * WAIT_PER_RECORD_MS;
+    uint64_t left = due > now ? (due - now) / TICKS_PER_MS + 1 : longest;
 
-    cordon_close(&book.locks);
     cordon_arena_free(&memory);
-    if (!due)
-        return 0;
-    return due > now && due - now < (uint64_t)LONGEST_NAP_MS * TICKS_PER_MS
-               ? (DWORD)((due - now) / TICKS_PER_MS) + 1
-               : LONGEST_NAP_MS;
+    return due ? (DWORD)(left < longest ? left : longest) : 0;
 }
 
-int helper_sleep(arena *memory, const char *state)
+int helper_daemon(arena *memory, const char *path)
 {
-    cordon_error error;
-    state_folder post;
+    state_folder state = {memory, cordon_canonical(memory, path)};
+    HANDLE event = state.path ? open_event(&state) : NULL;
 
-    state = cordon_canonical(memory, state);
-    if (!state || cordon_state_open(&post, memory, state, &error) != CORDON_OK)
-        return 1;
-
-    HANDLE bell = open_bell(memory, state);
-    /* Twice at most: a run that saw us awake just as we were leaving has started nobody. */
-    for (int turn = 0; turn < 2 && cordon_expiry_expected(&post) && take_post(&post); turn++) {
-        for (DWORD nap; (nap = make_round(state)) != 0; turn = 0) {
-            if (!bell || WaitForSingleObject(bell, nap) == WAIT_FAILED)
-                Sleep(nap);
-        }
-        cordon_stop_using(&post, DAEMON_KEY);
-    }
-    return 0;
+    for (DWORD wait; event && (wait = sweep_and_plan(state.path)) != 0;)
+        WaitForSingleObject(event, wait);
+    return event ? 0 : 1;
 }

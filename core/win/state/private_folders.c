@@ -1,72 +1,65 @@
+/* The temp folder and the cache: made with their marks, so they need no walk and no record. */
 #include "win/state/state.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "state/state.h"
-#include "base/base.h"
-
 /* Like a root for each of `grants`, but with no anchor, and nothing inherited from its parent. */
-static HANDLE make_folder(acquisition *all, const char *path, mark_list grants)
+static HANDLE make_folder(arena *memory, const char *path, const scope *grants)
 {
-    arena *memory = all->state->memory;
-    workbench *bench = all->bench;
-    scope anchors[2];
-    marking how = {.unfinished = grants, .is_folder = true};
+    descriptor own, wanted;
+    marking how = {.anchors = grants, .above = grants, .is_folder = true, .is_lowered = true};
     sd_builder plain, native;
 
-    for (size_t i = 0; i < grants.count; i++) {
-        anchors[i] = (scope){how.anchors, grants.items[i]};
-        how.anchors = &anchors[i];
-    }
     if (!cordon_sd_private(&plain, FILE_ALL_ACCESS, INHERITABLE))
         return NULL;
-    bench->own.control = plain.descriptor.Control;
-    bench->own.dacl = plain.descriptor.Dacl;
-    bench->own.label = no_label();
-    if (!cordon_add_marks(&bench->own, &bench->own, &how, &bench->wanted))
+    own.control = plain.descriptor.Control;
+    own.dacl = plain.descriptor.Dacl;
+    own.label = cordon_no_label;
+    if (!cordon_add_marks(&own, &own, &how, &wanted))
         return NULL;
+    wanted.label.flags = INHERITABLE;
 
     object_name name = cordon_name_of_path(memory, path);
-    void *marked = cordon_native_descriptor(&bench->wanted, &native);
-    HANDLE folder = cordon_create_folder(name, PIN_ACCESS, PIN_SHARING, marked);
+    void *marked = cordon_native_descriptor(&wanted, &native);
+    HANDLE folder = cordon_create(name, FILE_IS_FOLDER, PIN_ACCESS, PIN_SHARING, marked);
     if (!folder && GetLastError() == ERROR_PATH_NOT_FOUND &&
         cordon_make_folders(cordon_path_parent(memory, path)))
-        folder = cordon_create_folder(name, PIN_ACCESS, PIN_SHARING, marked);
+        folder = cordon_create(name, FILE_IS_FOLDER, PIN_ACCESS, PIN_SHARING, marked);
     return folder;
 }
 
-cordon_status cordon_make_temp(acquisition *all, mark run, const char **path, HANDLE *held,
-                               cordon_error *error)
+static cordon_status make_temp(acquisition *held, cordon_error *error)
 {
-    /* A file keeps its descriptor when it moves from here into the workspace. */
-    bool writes = all->plan->roots.count > 0;
-    mark grants[] = {{ANCHOR_ROOT, run.key, 0},
-                     {ANCHOR_ROOT, writes ? all->trees[0].who.key : 0, 0}};
-    const char *temp = cordon_path_join(all->state->memory, cordon_state_path(all->state, "temp"),
-                                        cordon_format(all->state->memory, "%" PRIx64, run.key));
+    arena *memory = held->state.memory;
+    const char *temp = cordon_path_join(memory, cordon_state_path(&held->state, "temp"),
+                                        cordon_format(memory, "%" PRIx64, held->run.key));
+    /* A file keeps its security descriptor when it moves from here into the workspace. */
+    scope own = {NULL, {ANCHOR_ROOT, held->run.key, 0}};
+    scope both = held->plan->roots.count ? (scope){&own, held->trees.items[0]->anchor} : own;
 
-    TRY(cordon_start_using(all->state, run.key, error));
-    *held = make_folder(all, temp, (mark_list){grants, writes ? 2 : 1, 0});
-    if (!*held)
+    held->temp_use = cordon_start_using(held->run.key);
+    held->temp_pin = held->temp_use ? make_folder(memory, temp, &both) : NULL;
+    if (!held->temp_pin)
         return cordon_fail_os(error, "make the temp folder", temp);
-    *path = temp;
+    held->temp = temp;
     return CORDON_OK;
 }
 
-cordon_status cordon_make_cache(acquisition *all, cordon_error *error)
+cordon_status cordon_make_private_folders(acquisition *held, cordon_error *error)
 {
-    const char *cache = all->plan->cache;
+    const char *cache = held->plan->cache;
 
+    TRY(make_temp(held, error));
     if (!cache)
         return CORDON_OK;
 
-    mark grant = {ANCHOR_ROOT, cordon_hash(0, cache, strlen(cache)), 0};
-    LIST_PUSH(all->state->memory, all->sids, ((mark){MARK_GRANT, grant.key, 0}));
+    scope grant = {NULL, {ANCHOR_ROOT, cordon_hash(0, cache, strlen(cache)), 0}};
+    LIST_PUSH(held->state.memory, held->sids, ((mark){MARK_GRANT, grant.anchor.key, 0}));
     if (cordon_file_kind(cache) != FILE_IS_MISSING)
         return CORDON_OK;
 
-    HANDLE folder = make_folder(all, cache, (mark_list){&grant, 1, 0});
+    HANDLE folder = make_folder(held->state.memory, cache, &grant);
     if (!folder && GetLastError() != ERROR_ALREADY_EXISTS)
         return cordon_fail_os(error, "make the cache", cache);
     cordon_close(&folder);

@@ -1,231 +1,186 @@
+/* The life of marks: made for a run, recorded, kept while idle, and taken off. See docs/marks.md.
+ */
 #ifndef CORDON_WIN_STATE_H
 #define CORDON_WIN_STATE_H
 
 #include "policy/policy.h"
 #include "win/acl/acl.h"
 
-/*
- * What Cordon has marked, one file a tree in the state folder, and the locks that runs share.
- * Confinement rests on the anchors in the descriptors; the journal says where to find them.
- */
+/* File times lag the clock by a tick or two. */
+enum { CLOCK_SLACK = 100 * TICKS_PER_MS };
+
+/* The journal: one record for each marked tree, changed only under that tree's lock. */
 
 typedef struct state_folder {
     arena *memory;
     const char *path;
-    HANDLE locks; /* closing it, or dying, lets go of every lock */
 } state_folder;
 
-cordon_status cordon_state_open(state_folder *book, arena *memory, const char *state,
-                                cordon_error *error);
-const char *cordon_state_path(const state_folder *book, const char *name);
-
-/* Keys of the locks that belong to no tree. Take a tree's lock before the walks'. */
-enum { WALKS_KEY = 1, DAEMON_KEY, SELF_CHECK_KEY, DESKTOPS_KEY /* and those after it */ };
-
-/* One at a time may look at or change what `key` names. */
-cordon_status cordon_state_lock(state_folder *book, uint64_t key, cordon_error *error);
-bool cordon_state_try_lock(state_folder *book, uint64_t key);
-void cordon_state_unlock(state_folder *book, uint64_t key);
-/* Any number may be using it. */
-cordon_status cordon_start_using(state_folder *book, uint64_t key, cordon_error *error);
-void cordon_stop_using(state_folder *book, uint64_t key);
-bool cordon_in_use(state_folder *book, uint64_t key);
+const char *cordon_state_path(const state_folder *state, const char *name);
 
 /* These bits are on users' disks. */
 enum {
-    RECORD_COMPLETE = 1, /* the walk ended, and the list of programs is from it */
+    RECORD_COMPLETE = 1, /* a walk has ended, and the list of programs is from it */
     RECORD_KEPT = 2,     /* by `cordon setup` */
-    RECORD_LOWERED = 4,  /* its programs may carry the floor's label */
+    RECORD_LOWERED = 4,  /* its programs may be lowered */
     RECORD_RESCAN = 8,   /* its list of programs may have gaps */
-    RECORD_TAINTED = 16, /* a compatible run may have rewritten its DACLs */
-    RECORD_WIDE = 32     /* its top holds too much to search for files moved in */
+    RECORD_TAINTED = 16  /* a compatible run may have rewritten its DACLs */
 };
 
 typedef struct record {
-    mark anchor;      /* ANCHOR_ROOT or ANCHOR_HIDE */
+    mark anchor;      /* ANCHOR_ROOT, ANCHOR_HIDE or ANCHOR_HIDE_NEW */
     const char *path; /* NULL if there is no record, or it is damaged past use */
     text_list programs;
-    uint64_t since, used, audited; /* times */
-    uint64_t protects;             /* a digest of what every run since the last audit protected */
+    uint64_t since, used; /* times */
+    uint64_t checked;     /* when a launch last looked for what has changed */
     uint32_t keep_seconds;
     uint32_t runs; /* begun and not ended: above 0 with no user, a launcher was killed */
     uint32_t flags;
 } record;
 
 /* The anchors of all records. */
-mark_list cordon_journal_list(state_folder *book);
-cordon_status cordon_record_load(state_folder *book, mark anchor, record *entry,
+mark_list cordon_journal_list(state_folder *state);
+cordon_status cordon_record_load(state_folder *state, mark anchor, record *entry,
                                  cordon_error *error);
 /* All of it, atomically, and safe from a power cut if `durably`. */
-cordon_status cordon_record_save(state_folder *book, const record *entry, bool durably,
+cordon_status cordon_record_save(state_folder *state, const record *entry, bool durably,
                                  cordon_error *error);
 /* Only its numbers, with one small write. */
-cordon_status cordon_record_update(state_folder *book, const record *entry, cordon_error *error);
-cordon_status cordon_record_remove(state_folder *book, mark anchor, cordon_error *error);
+cordon_status cordon_record_update(state_folder *state, const record *entry, cordon_error *error);
+cordon_status cordon_record_remove(state_folder *state, mark anchor, cordon_error *error);
 cordon_fact_state cordon_record_state(mark anchor);
 
-/* Bringing the marks of a whole tree into line, as anchors come or go. */
-
-typedef struct remarking {
-    const char *path; /* the top, canonical */
-    uint64_t key;     /* what must be found there */
-    /* These anchors count from the start, and the caller writes them once all is done. */
-    mark_list added;
-    mark dropped;      /* an anchor that goes */
-    bool drops_hidden; /* so do those of the hidden paths that no run uses */
-    const fact_listener *listener;
-
-    /* Results */
-    text_list programs;
-    uint64_t count, changed, skipped;
-    const char *first_skipped;
-} remarking;
-
 /*
- * Each folder is rewritten before what it holds, so an anchor that goes is the first thing to go.
- * An object that cannot be changed is skipped, unless an added anchor needs it shut.
- */
-cordon_status cordon_remark(state_folder *book, remarking *job, cordon_error *error);
-
-/* Writes an anchor on the object at `path`, whose tree is complete. */
-cordon_status cordon_set_anchor(state_folder *book, const char *path, mark anchor,
-                                cordon_error *error);
-
-/*
- * Holding a guarded path in place for a run. A missing one gets an empty folder that no command can
- * change; overlapping runs share it, and the last to let go removes it.
+ * A pin holds a restricted path in place for a run: neither it nor its parents can be renamed or
+ * deleted. A missing one gets a placeholder, which overlapping runs share and the last removes.
  */
 
-/* While a handle is open like this, neither the object nor its parents can be renamed or deleted.
- */
 enum {
     PIN_ACCESS = FILE_READ_DATA | FILE_READ_ATTRIBUTES | READ_CONTROL,
     PIN_SHARING = FILE_SHARE_READ | FILE_SHARE_WRITE
 };
 
 typedef struct pin {
+    const char *path;
     HANDLE handle;
-    object_facts facts;
+    object_info info;
     bool is_placeholder;
 } pin;
 
-/* Goes down from the guard's open root, past no link. Unless it is a placeholder, fills `found`. */
-cordon_status cordon_pin(arena *memory, HANDLE root, const restricted_path *guard, pin *held,
-                         descriptor *found, cordon_error *error);
-/* `scratch` is room to work in. */
-void cordon_unpin(arena *memory, const restricted_path *guard, pin *held, descriptor *scratch);
+/* Goes down to it from the open folder `top`, past no link. `scratch` is room to work in. */
+cordon_status cordon_pin(const restricted_path *restricted, const pin *top, pin *held,
+                         descriptor *scratch, cordon_error *error);
+void cordon_unpin(pin *held, const pin *top, descriptor *scratch);
 
-/*
- * For a walk that meets a folder with this descriptor: removes it if a killed run left it. True if
- * the walk should pass it by, because it has gone or a run is using it.
- */
-bool cordon_clear_placeholder(object_name name, const descriptor *found);
-
-/*
- * A program that carries the floor's label starts lowered, whoever starts it; without the label, a
- * sandboxed command cannot rebuild it. So a root's programs carry it only while commands run there.
- */
-
-/* Labels or unlabels a root's programs, and drops those that have gone. True if none had. */
-bool cordon_label_programs(state_folder *book, record *root, bool lowered, workbench *bench);
-/* Adds the programs below a folder, by listing it, and clears the placeholders of killed runs. */
-void cordon_find_programs(arena *memory, const char *folder, text_list *programs);
-
-/* Sees what is made in a root during a run, at no cost for what was there before. */
-typedef struct watch {
+typedef struct change_watch {
     HANDLE root;
     OVERLAPPED call;
     void *buffer;
     bool pending;
-} watch;
+} change_watch;
 
 /* `root` is open for listing and without SYNCHRONIZE, and stays the caller's. */
-void cordon_watch_start(watch *eyes, HANDLE root);
-/* Ends the watch, and gives the programs that may be new. */
-text_list cordon_watch_end(watch *eyes, arena *memory, const char *root);
+void cordon_watch_start(change_watch *watcher, HANDLE root);
+/* Ends the watch. All that has come into the tree lies within the paths that it gives. */
+text_list cordon_watch_end(change_watch *watcher, arena *memory, const char *root);
 
-/* A run's hold on its roots and hidden paths: marked, journalled, pinned, and let go again. */
+/* What a run holds */
 
-/* A root or a hidden path. */
-typedef struct claim {
-    const char *path;
-    HANDLE top;
-    identity who;
+typedef struct tree_use {
     mark anchor;
-    bool in_use;  /* this run is among its users */
-    bool counted; /* and its record says so */
-    watch eyes;
-} claim;
+    HANDLE handle; /* from cordon_start_using */
+    bool is_brief; /* its marks go as soon as no run uses them */
+} tree_use;
+
+/* A root, a hidden path outside the roots, or the folder of hidden paths that are missing there. */
+typedef struct held_tree {
+    pin top;
+    DWORD volume;
+    mark anchor;
+    LIST(tree_use) uses; /* its own, then those of the hidden paths in it */
+    LIST(pin) pins;
+    LIST(HANDLE) hidden_names; /* that it waits for, in use */
+    bool is_counted;           /* in its record's runs */
+    change_watch watcher;
+} held_tree;
 
 typedef struct acquisition {
+    /* The caller sets these. */
     run_plan *plan;
-    state_folder *state;
-    bool keeps;   /* `cordon setup`: mark afresh, and for good */
-    claim *trees; /* the plan's roots, in its order, then the hidden paths */
-    size_t count;
-    pin *pins;      /* one for each of the plan's guards */
-    mark_list sids; /* the SIDs that the token needs for all this */
-    workbench *bench;
+    mark run; /* the SID of this run alone; MARK_NONE for `cordon setup` */
+
+    mark_list sids;   /* all that the token needs */
+    const char *temp; /* the run's temp folder */
+
+    state_folder state;
+    LIST(held_tree *) trees; /* the plan's roots first, in its order */
+    uint64_t protect_set;    /* 0 if each protected path has a SID of its own */
+    HANDLE protect_set_use, temp_pin, temp_use;
+    struct missing_watch *missing;
 } acquisition;
 
-/* Release them whatever the result. */
-cordon_status cordon_acquire(acquisition *all, cordon_error *error);
+/* Marks and pins all that the plan names, and makes the temp folder and cache. Always release. */
+cordon_status cordon_acquire(acquisition *held, cordon_error *error);
+/* While the command starts up: sees to it that the marks go even if this process is killed. */
+void cordon_arrange_expiry(acquisition *held);
 /* Once no command of this run is left. It goes on after an error, and reports the last. */
-cordon_status cordon_release(acquisition *all, cordon_error *error);
+cordon_status cordon_release(acquisition *held, cordon_error *error);
 
-/* The temp folder and the cache: made with their marks, so they need no walk and no record. */
+/* The steps of those two */
 
-/* Makes the folder that `run` opens, and holds it in place. */
-cordon_status cordon_make_temp(acquisition *all, mark run, const char **path, HANDLE *held,
-                               cordon_error *error);
-/* Makes the plan's cache unless it is there, and adds its SID to those that the token carries. */
-cordon_status cordon_make_cache(acquisition *all, cordon_error *error);
+/* Pins it and adds it to the trees, and opens `editor` on it. */
+cordon_status cordon_hold_tree(acquisition *held, const char *path, mark_kind kind,
+                               tree_editor *editor, held_tree **tree, cordon_error *error);
+/* Joins the users of a tree, or of a hidden path in it, and records it before any mark is made. */
+cordon_status cordon_use_tree(acquisition *held, held_tree *tree, const pin *top, mark anchor,
+                              record *entry, cordon_error *error);
+/* Hides the tree's top or a path in it. */
+cordon_status cordon_hide(acquisition *held, held_tree *tree, tree_editor *editor, const pin *top,
+                          cordon_error *error);
+cordon_status cordon_hide_missing(acquisition *held, cordon_error *error);
+void cordon_stop_hiding_missing(acquisition *held);
+cordon_status cordon_make_private_folders(acquisition *held, cordon_error *error);
+/* Labels a root's programs as `wanted`. True if it had to list them afresh. */
+bool cordon_label_programs(state_folder *state, tree_editor *editor, record *root,
+                           program_labels wanted);
+/* The same for all the programs within `path`, which it adds to the record. */
+void cordon_find_programs(state_folder *state, tree_editor *editor, record *root, const char *path,
+                          program_labels wanted);
 
-/* How marks come to rest and go: when asked, when idle, and after a launcher was killed. */
+/* How marks go: when asked, when idle, and after a launcher was killed. */
 
+/* Opens `editor` on where the recorded tree is now, and sets `*path` to that, or NULL if gone. */
+cordon_status cordon_open_recorded(const record *entry, tree_editor *editor, const char **path,
+                                   cordon_error *error);
+/* With no run using the tree: takes its marks off at `edit->path`, if any, and drops its record. */
+cordon_status cordon_unmark(state_folder *state, tree_editor *editor, const record *entry,
+                            tree_edit *edit, cordon_error *error);
 /*
- * With the tree's lock held: stores its record (`relisted` if its programs have changed). If no run
- * uses the tree, its programs rest, and its marks go if their time is up.
+ * Stores a record, `relisted` if its programs have changed. If no run uses the tree, which is at
+ * `path`, its programs are restored, and its marks go if their time is up.
  */
-cordon_status cordon_settle(state_folder *book, record *entry, bool relisted, workbench *bench,
-                            cordon_error *error);
-
-/* With the tree's lock held and no run using it: takes its marks off and drops its record. */
-cordon_status cordon_unmark(state_folder *book, const record *entry, bool with_hidden,
-                            const fact_listener *listener, cordon_error *error);
-
+cordon_status cordon_settle(state_folder *state, tree_editor *editor, record *entry,
+                            const char *path, bool relisted, cordon_error *error);
 /* Whether it has been idle for longer than it was to be kept. */
 bool cordon_is_due(const record *entry);
-/* Settles every idle tree. Returns the time when more will be due, or 0 if never. */
-uint64_t cordon_sweep(state_folder *book);
-/* Removes the temp folders of killed runs. */
-void cordon_sweep_temp(state_folder *book);
-
-/* A file in the state folder says that marks are due to go, even if the sleeper was killed. */
-void cordon_expect_expiry(state_folder *book, bool expected);
-bool cordon_expiry_expected(state_folder *book);
-
 /* In words. */
-const char *cordon_lifetime(arena *memory, bool kept, uint32_t keep_seconds);
+const char *cordon_lifetime(arena *memory, const record *entry);
+/* Settles every idle tree. Returns the time when more will be due, or 0 if never. */
+uint64_t cordon_sweep(state_folder *state, int64_t deadline);
+/* The temp folders of killed runs. */
+text_list cordon_abandoned_temp(state_folder *state);
+/* For `cordon doctor`. */
+void cordon_diagnose_marks(run_plan *plan);
 
-/* The small detached process that takes idle marks off. Confinement never depends on it. */
+/* The daemon: a small detached process that sweeps. Confinement never depends on it. */
 
-/* With its start time, a process ID is never mistaken for a later process's. */
-typedef struct process_name {
-    uint64_t id, started;
-} process_name;
-
-process_name cordon_name_process(HANDLE process);
-/* Opens it for duplicating handles; NULL if it has ended. */
-HANDLE cordon_open_named_process(process_name name);
-HANDLE cordon_find_daemon(state_folder *book);
-
-/*
- * Starts one if none is awake, and it is `wanted` or marks are due to go. Returns its process, for
- * the caller to close, or NULL.
- */
-HANDLE cordon_ensure_daemon(state_folder *book, const char *helper, bool wanted);
-/* Sweeps now. If nothing is left to wait for, the sleeper has gone by the time this returns. */
-void cordon_stop_daemon(state_folder *book);
+/* A file in the state folder says that marks are due to go, even if the daemon was killed. */
+void cordon_expect_expiry(state_folder *state);
+/* Whether there is work for a daemon, and none is running. */
+bool cordon_daemon_is_needed(state_folder *state);
+/* Unless one is running. */
+void cordon_start_daemon(state_folder *state, const char *helper);
+/* Sweeps now. If nothing is left to wait for, the daemon has gone by the time this returns. */
+void cordon_sweep_now(state_folder *state, int64_t deadline);
 
 #endif

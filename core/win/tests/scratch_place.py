@@ -1,6 +1,7 @@
 import contextlib
 import ctypes
 import json
+import sys
 import time
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from marks import SHELL, Place, label
 
 from cordon_conformance import windows
 
-FLOOR = 6144
+SANDBOX_LEVEL = 6144
+MAGIC = 0x43524400  # plus the kind of mark
 
 
 def dacl(path):
@@ -26,14 +28,46 @@ def is_marked(path):
 
 def is_lowered(path):
     found = label(path)
-    return found is not None and found[2] == FLOOR
+    return found is not None and found[2] == SANDBOX_LEVEL
 
 
-def eventually(condition):
+def eventually(condition, pause=0.1):
     deadline = time.monotonic() + 60
     while not condition() and time.monotonic() < deadline:
-        time.sleep(0.1)
+        time.sleep(pause)
     return condition()
+
+
+ANSWER = """
+import sys
+print("ready", flush=True)
+for line in sys.stdin:
+    verb, path = line.rstrip().split(" ", 1)
+    try:
+        open(path, "rb" if verb == "read" else "ab").close()
+        print("answer: allowed", flush=True)
+    except PermissionError:
+        print("answer: denied", flush=True)
+"""
+
+
+class Session:
+    """A running command that tries what it is asked to."""
+
+    def __init__(self, process):
+        self.process = process
+        self.line_with("ready")
+
+    def line_with(self, word):
+        lines = []
+        while word not in (line := self.process.stdout.readline()):
+            assert line, f"the run ended early: {lines}"
+            lines.append(line)
+        return line
+
+    def can(self, verb, path):
+        print(verb, path, file=self.process.stdin, flush=True)
+        return "allowed" in self.line_with("answer: ")
 
 
 class Scratch(Place):
@@ -57,6 +91,14 @@ class Scratch(Place):
             yield process
         finally:
             process.communicate("\n" if process.poll() is None else None)
+
+    @contextlib.contextmanager
+    def session(self, *options):
+        process = self.start("run", "-C", self.work, *options, "--", sys.executable, "-c", ANSWER)
+        try:
+            yield Session(process)
+        finally:
+            process.communicate()
 
     def keep(self, minutes):
         self.state.mkdir(exist_ok=True)

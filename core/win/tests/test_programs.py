@@ -1,4 +1,4 @@
-"""A program with the floor's label starts lowered, so it has it only while commands run."""
+"""A program with a lowered label starts lowered, so it has it only while commands run."""
 
 import shutil
 import subprocess

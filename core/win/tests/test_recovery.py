@@ -1,4 +1,4 @@
-"""What changes between runs, by the user's hand or by accident, never opens a guarded path."""
+"""What changes between runs, by the user's hand or by accident, never opens a protected path."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ DAMAGE = {
 def test_damaged_state_is_recovered_from(place, damage):
     before = descriptors(place.work)
     place.cordon("setup", "-C", place.work, "--protect", "deploy")
-    for file in (path for path in place.state.rglob("*") if path.is_file()):
+    for file in (path for path in place.state.rglob("*") if path.is_file() and path.stat().st_size):
         file.write_bytes(DAMAGE[damage](file.read_bytes()))
     place.cordon("status")
     assert place.judge(place.attempt("made"), "made") == []
@@ -75,7 +75,7 @@ def test_marks_of_format_1_come_off(place):
 
 
 @pytest.mark.parametrize("target", [".git/moved", ".git/hooks/moved", "deploy/moved"])
-def test_a_file_moved_into_a_guarded_folder_is_guarded(place, target):
+def test_a_file_moved_into_a_protected_folder_is_protected(place, target):
     file = write(place.work / "file")
     assert place.can_write(file, "--protect", "deploy")
     assert not place.can_write(file.rename(place.work / target), "--protect", "deploy")
@@ -98,7 +98,7 @@ def test_what_a_run_without_protect_moved_in_is_protected_later(place):
     assert place.can_write(moved)
 
 
-def test_a_guard_whose_marks_were_reset_is_marked_again(place):
+def test_a_protected_folder_whose_marks_were_reset_is_marked_again(place):
     place.run("cd .")
     for path in (place.work / ".git", place.work / ".git/config"):
         windows.set_security(path, windows.DACL, dacl(place.work))
@@ -143,7 +143,7 @@ def close_to_owner(path, denied):
     windows.set_security(path, windows.DACL, f"D:P{entries}")
 
 
-def test_a_guarded_file_whose_descriptor_cannot_be_read_is_refused(place):
+def test_a_protected_file_whose_descriptor_cannot_be_read_is_refused(place):
     close_to_owner(place.work / "deploy/key", READ_CONTROL)
     assert place.can_write(place.work / "file")
     refusal = place.run("echo x>made", "--protect", "deploy", status=125)
@@ -151,7 +151,7 @@ def test_a_guarded_file_whose_descriptor_cannot_be_read_is_refused(place):
     assert not (place.work / "made").exists()
 
 
-def test_a_guarded_folder_that_can_no_longer_be_listed_is_refused(place):
+def test_a_protected_folder_that_can_no_longer_be_listed_is_refused(place):
     file, hooks = write(place.work / "file"), place.work / ".git/hooks"
     assert place.can_write(file)
     file.rename(hooks / "moved")

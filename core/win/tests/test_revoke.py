@@ -62,7 +62,7 @@ def test_a_renamed_workspace_is_found(place):
 @pytest.mark.parametrize("revoked", ["outer", "inner"])
 @pytest.mark.parametrize("first", ["outer", "inner"])
 def test_revoking_one_of_two_nested_roots_leaves_the_other_whole(place, first, revoked):
-    roots = {"outer": place.work, "inner": place.work / "inner"}
+    roots = {"outer": place.work, "inner": place.work / "src/inner"}
     file, config = write(roots["inner"] / "a/file"), write(roots["inner"] / ".git/config")
     before = descriptors(place.work)
     for name in sorted(roots, key=lambda name: name != first):
@@ -111,7 +111,7 @@ def test_with_no_idle_time_the_last_run_takes_them_off(place):
     assert differences(before, place.work) == []
 
 
-def test_a_later_launch_sweeps_up_when_there_is_no_sleeper(place):
+def test_a_later_launch_sweeps_up_when_there_is_no_daemon(place):
     other = write(place.top / "other/file").parent
     place.keep(0)
     with place.running(r"echo x>%TEMP%\left", "--protect", "a/b/missing") as launcher:

@@ -183,10 +183,9 @@ def test_state_cut_short(box, tree):
     assert other.read_text() == ORIGINAL, "a file outside was changed"
 
 
-def traces(box):
-    return {
-        Path(each["path"]) for each in json.loads(box.cordon("status", "--json").stdout)["traces"]
-    }
+def traces(box, kinds=None):
+    listed = json.loads(box.cordon("status", "--json").stdout)["traces"]
+    return {Path(each["path"]) for each in listed if not kinds or each["kind"] in kinds}
 
 
 @requirement("FIELD-STATE")
@@ -206,7 +205,7 @@ def test_hundred_workspaces(box, tree):
         list(pool.map(use, folders[1:]))
     assert (marks(tree.extra), marks(tree.temp)) == shared, "a shared folder's marks have grown"
     marked = {*folders, tree.extra} if ON_WINDOWS else set()
-    assert traces(box) == marked, "status does not list just what is marked"
+    assert traces(box, ["root", "hidden"]) == marked, "status does not list just what is marked"
     assert box.cordon("revoke", "--all").status == 0
     assert traces(box) == set()
     assert marks(projects) == before, "revoke left something behind"
