@@ -1,7 +1,6 @@
 """Run as a sandboxed command: makes FOLDER/a/file under ACEs that resemble Cordon's marks."""
 
 import ctypes
-import os
 import re
 import sys
 from pathlib import Path
@@ -20,7 +19,7 @@ made = ctypes.c_void_p()
 convert = "ConvertStringSecurityDescriptorToSecurityDescriptorW"
 windows.call("advapi32", convert, f"D:P{OPEN}", 1, ctypes.byref(made), None)
 windows.call("kernel32", "CreateDirectoryW", str(folder), (ctypes.c_void_p * 3)(24, made, 0))
-about = os.stat(folder)
+about = folder.stat()
 number = (about.st_ino + about.st_dev * 0x9E3779B97F4A7C15) % 2**64
 key = f"{number >> 32}-{number % 2**32}"
 sids = {f"k{kind}": f"S-1-4-{MAGIC + kind}-{user}" for kind in range(1, 11)}

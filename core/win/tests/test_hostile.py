@@ -56,7 +56,9 @@ def test_what_a_run_of_an_outer_root_left_is_protected_later(place):
 
 
 def test_a_deep_temp_folder_is_removed(place):
-    script = "import os\nfor _ in range(900): os.mkdir(path := globals().get('path', top) + '\\\\d')"
+    script = (
+        "import os\nfor _ in range(900): os.mkdir(path := globals().get('path', top) + '\\\\d')"
+    )
     start = "import os; top = '\\\\\\\\?\\\\' + os.environ['TEMP']\n"
     place.cordon("run", "-C", place.work, "--", sys.executable, "-c", start + script)
     assert list((place.state / "temp").iterdir()) == []

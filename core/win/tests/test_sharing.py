@@ -7,7 +7,6 @@ from marks import descriptors, write
 from scratch_place import eventually, is_marked
 
 
-
 @pytest.fixture
 def other(place):
     """The same folders, under a second CORDON_HOME."""

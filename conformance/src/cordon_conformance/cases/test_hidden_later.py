@@ -3,11 +3,10 @@
 import pytest
 
 from .. import disk
-from ..marks import linux_only, requirement
+from ..marks import requirement
 from ..tree import ORIGINAL
 
 
-@linux_only
 @requirement("HIDE-DURING")
 @pytest.mark.parametrize(
     ("hidden", "made"),
