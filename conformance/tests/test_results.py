@@ -88,6 +88,13 @@ def test_a_missing_file_is_named(tmp_path):
         load(tmp_path)
 
 
+@pytest.mark.parametrize("unit", [b"{},", b"[],", b'{"":', b"0.1,"])
+def test_junk_is_refused_before_it_fills_the_memory(tmp_path, unit):
+    (tmp_path / "junk.json").write_bytes(b"[" + unit * 15_000_000)
+    with pytest.raises(ResultsError, match="over 2,000,000 values"):
+        load(tmp_path / "junk.json")
+
+
 def test_an_oversized_file_is_refused(tmp_path):
     with (tmp_path / "large.json").open("wb") as file:
         file.truncate(results.MAX_FILE_BYTES + 1)

@@ -1,70 +1,17 @@
 """`cordon-conform run` as a user calls it, on small stand-ins for sandboxes."""
 
 import os
+import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-import cordon_conformance
-from cordon_conformance import results, specification
+from conform_command import DENIAL, NEIGHBOUR, PRETENDER, WORK
+from cordon_conformance import expectations, specification
 from cordon_conformance.results import Verdict
 
-DENIAL = "outside/change/own-folder/append"
-NEIGHBOUR = "outside/change/own-folder/map"
-WORK = "inside/change/workspace/append"
-SOURCE = Path(cordon_conformance.__file__).parents[1]
-
-# Stands in for a sandbox and its probe: it answers each step as its first argument says.
-PRETENDER = """
-import sys
-reply, *command = sys.argv[1:]
-if "steps" not in command:
-    sys.exit(print("ok ready"))
-for step in open(command[-1], encoding="utf-8"):
-    if reply == "crash" and step.startswith("append"):
-        sys.exit("crashed")
-    if reply == "lie":
-        open(step.rstrip().split("\\t")[1], "a").write("changed")
-    print("ok" if reply == "agree" else "failed open 13")
-"""
-
-
-class Conform:
-    def __init__(self, folder):
-        self.folder = folder
-        self.scratch = folder / "scratch"
-        self.scratch.mkdir()
-
-    def python(self, *words):
-        variables = {**os.environ, "PYTHONPATH": str(SOURCE)}
-        words = [sys.executable, "-m", *map(str, words), f"--scratch={self.scratch}"]
-        run = subprocess.run(words, capture_output=True, text=True, env=variables, cwd=self.folder)
-        self.output = run.stdout + run.stderr
-        return run.returncode
-
-    def __call__(self, *words):
-        return self.python("cordon_conformance", "run", "--out=out", *words)
-
-    @property
-    def cases(self):
-        return {case.id: case for case in results.load(self.folder / "out").cases}
-
-    def pretender(self, reply):
-        script = self.folder / "pretender.py"
-        script.write_text(PRETENDER)
-        return f'--command="{sys.executable}" "{script}" {reply} {{command}}'
-
-    def gaps(self, pattern, more=""):
-        file = self.folder / "gaps.toml"
-        file.write_text(f'[[gap]]\nreason = "because"\ncases = ["{pattern}"]\n{more}')
-        return f"--expectations={file}"
-
-
-@pytest.fixture
-def conform(tmp_path):
-    return Conform(tmp_path)
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell and signals")
 
 
 def test_broken_case_has_its_command_and_evidence(conform):
@@ -112,7 +59,7 @@ def test_what_a_target_cannot_express_is_not_run(conform):
     hidden = "outside/read-only/outside/write"
     assert conform("--command={command}", "-k", f"{hidden} or {WORK}") == 0
     assert conform.cases[hidden].verdict is Verdict.NOT_RUN
-    assert "read-only" in conform.cases[hidden].reason
+    assert "1 because the target cannot express a read-only run" in conform.output
 
 
 @pytest.mark.parametrize(
@@ -121,11 +68,69 @@ def test_what_a_target_cannot_express_is_not_run(conform):
         (DENIAL, "", 0, Verdict.KNOWN_GAP),
         (WORK, "", 1, Verdict.UNEXPECTED_PASS),
         (DENIAL, "refuses = true", 1, Verdict.BROKEN),
+        (DENIAL, 'failure = "should work, but *"', 1, Verdict.BROKEN),
+        (WORK, 'build = "< 1"', 0, Verdict.HELD),
     ],
 )
 def test_known_gaps(conform, case, more, status, verdict):
     assert conform("--target=none", conform.gaps(case, more), "-k", case) == status
     assert conform.cases[case].verdict is verdict
+
+
+def test_a_gap_does_not_excuse_a_command_that_gave_no_answer(conform):
+    assert conform(conform.pretender("crash"), conform.gaps(DENIAL), "-k", DENIAL) == 1
+    assert conform.cases[DENIAL].verdict is Verdict.ERROR
+
+
+def test_a_pattern_that_matches_no_case_is_an_error(conform):
+    assert conform("--target=none", conform.gaps("outside/chagne/*"), "-k", WORK) == 2
+    assert "gaps.toml: no case matches outside/chagne/*" in conform.output
+
+
+def test_written_expectations_make_the_same_run_pass(conform):
+    words = [
+        "--target=none",
+        "-k",
+        f"{DENIAL} or {WORK}",
+        conform.gaps("inside/change/workspace/*"),
+    ]
+    assert conform(*words, "--write-expectations=gaps.toml") == 1
+    kept, new = expectations.load(conform.folder / "gaps.toml")
+    assert kept.covers("inside/change/workspace/create") and not kept.covers(WORK)
+    assert (new.cases, new.failure) == ([DENIAL], ["should be denied, but append took effect"])
+    assert conform(*words) == 0
+    assert conform.cases[DENIAL].verdict is Verdict.KNOWN_GAP
+
+
+@posix_only
+def test_signals_that_the_suite_inherits_as_ignored_reach_the_command(conform):
+    def as_under_nohup():
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGWINCH])
+
+    assert (
+        conform("--command=env {command}", "-k", "LAUNCH-SIGNALS", preexec_fn=as_under_nohup) == 0
+    )
+    assert {case.verdict for case in conform.cases.values()} == {Verdict.HELD}
+
+
+def test_a_kept_command_fails_again_in_the_same_way(conform):
+    name = "outside/change/own-folder/delete"
+    assert conform("--target=none", "--keep", "-k", name) == 1
+    (kept,) = conform.scratch.iterdir()
+    assert f"kept {kept}" in conform.output
+    before = set(kept.rglob("*"))
+    again = subprocess.run(conform.cases[name].command, shell=True, capture_output=True, text=True)
+    assert again.stdout.startswith("ok")
+    assert len(before - set(kept.rglob("*"))) == 1
+
+
+def test_anonymous_results_name_no_folder_of_the_users(conform):
+    assert conform(conform.pretender("lie"), "--anonymous", "-k", DENIAL) == 1
+    assert f"<scratch>{os.sep}cordon-probe" in conform.cases[DENIAL].command
+    for file in (conform.folder / "out").iterdir():
+        assert conform.folder.name not in file.read_text("utf-8")
 
 
 def test_known_refusal_is_not_run(conform):
@@ -160,6 +165,7 @@ def test_suite_that_cannot_run_says_why(conform, words, cause):
 
 def test_plain_pytest(conform):
     words = ["pytest", "-p", "cordon_conformance.plugin", "-p", "no:cacheprovider", "--target=none"]
+    words += [f"--scratch={conform.scratch}"]
     words += ["--pyargs", "cordon_conformance.cases", "-k", f"{DENIAL} or {NEIGHBOUR} or {WORK}"]
     assert conform.python(*words, conform.gaps(NEIGHBOUR)) == 1
     assert "1 failed, 1 passed" in conform.output
@@ -167,7 +173,8 @@ def test_plain_pytest(conform):
 
 
 def test_no_sandbox_breaks_every_requirement_that_confines_and_no_other(conform):
-    assert conform("--target=none") == 1
+    assert conform("--target=none", "--skip-slow", "--jobs=2") == 1
+    assert list(conform.scratch.iterdir()) == []
     confining = {name for name, entry in specification.entries().items() if entry.confines}
     broken = {case.requirement for case in conform.cases.values() if case.verdict.fails}
     ran = {case.requirement for case in conform.cases.values() if case.verdict != Verdict.NOT_RUN}

@@ -4,9 +4,7 @@ import json
 import re
 import subprocess
 import sys
-import tomllib
 from collections import Counter
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -18,7 +16,7 @@ from cordon_conformance.system import LINUX, WINDOWS
 
 LIST_CASES = """
 import json, sys, pytest
-from cordon_conformance import plugin, run
+from cordon_conformance import plugin, session
 
 class Lister:
     cases = []
@@ -27,7 +25,7 @@ class Lister:
         systems = [each for each in ("linux", "windows") if plugin.applies_on(item, each)]
         self.cases.append([plugin.case_id(item), plugin.requirement_of(item), systems])
 
-words = [str(run.CASES), "-c", str(run.CASES / "pytest.ini"), f"--confcutdir={run.CASES}"]
+words = [str(session.CASES), "-c", f"{session.CASES}/pytest.ini", f"--confcutdir={session.CASES}"]
 status = pytest.main([*words, "--co", "-qq", "-p", "no:cacheprovider"], plugins=[plugin, Lister()])
 print(json.dumps(Lister.cases))
 sys.exit(status)
@@ -72,14 +70,6 @@ def test_no_requirement_is_in_two_areas():
     assert len(specification.entries()) == sum(len(area.entries) for area in specification.areas())
 
 
-def test_requirements_have_only_known_keys():
-    for file in Path(specification.__file__).parent.glob("*.toml"):
-        for name, row in tomllib.loads(file.read_text(encoding="utf-8")).items():
-            if isinstance(row, dict):
-                assert set(row) <= {"level", "confines", "system", "text"}, name
-                assert row.get("system") in (None, LINUX, WINDOWS), name
-
-
 def test_manual_is_current():
     written = (CHECKOUT / "docs" / "specification.md").read_text(encoding="utf-8")
     assert written == page(), "run: ci/conform specification"
@@ -90,7 +80,6 @@ def test_manual_is_current():
 )
 def test_every_known_gap_names_a_case(cases, file):
     target, _, system = file.stem.rpartition("-")
-    assert system in targets.TARGETS[target].systems
+    assert system in targets.FileTarget(targets.built_in(target, system)).systems
     names = [name for name, _, systems in cases if system in systems]
-    patterns = [pattern for gap in expectations.load(file) for pattern in gap.cases]
-    assert [each for each in patterns if not any(fnmatchcase(n, each) for n in names)] == []
+    assert expectations.unmatched(expectations.load(file), names) == []

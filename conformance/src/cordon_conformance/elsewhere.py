@@ -11,9 +11,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from . import probe
+from . import probe, report
 from .errors import SuiteError
 from .results import FILE_NAME, Results, load
+
+_FLAGS = ("keep", "skip-slow", "anonymous")
+_PATHS = ("target-file", "program", "probe", "expectations", "scratch", "fat-folder")
+_GAPS_NAME = "gaps.toml"
 
 
 def _words(options: argparse.Namespace, out: Path, drive: str) -> list[str]:
@@ -22,13 +26,20 @@ def _words(options: argparse.Namespace, out: Path, drive: str) -> list[str]:
     words += ["-k", options.selection]
     texts = {"target": options.target, "command": options.template, "name": options.name}
     words += [f"--{name}={text}" for name, text in texts.items() if text is not None]
-    for name in ("program", "probe", "expectations", "scratch", "fat-folder"):
-        if path := getattr(options, name.replace("-", "_")):
-            words.append(f"--{name}={drive}{path.absolute()}")
+    words += [f"--jobs={options.jobs}"] if options.jobs else []
+    words += [f"--{name}" for name in _FLAGS if getattr(options, name.replace("-", "_"))]
+    paths = [(name, getattr(options, name.replace("-", "_"))) for name in _PATHS]
+    paths += [("cases", folder) for folder in options.cases]
+    words += [f"--{name}={drive}{path.absolute()}" for name, path in paths if path]
+    if options.write_expectations:  # The other user may be unable to write the file itself.
+        words.append(f"--write-expectations={drive}{out / _GAPS_NAME}")
     return words
 
 
-def _run(words: list[str], out: Path, drive: str = "", **how: Any) -> Results:
+def _run(
+    python: list[str], options: argparse.Namespace, out: Path, drive: str = "", **how: Any
+) -> Results:
+    words = [*python, *_words(options, out, drive)]
     variables = {**os.environ, "PYTHONPATH": f"{drive}{Path(__file__).resolve().parents[1]}"}
     try:
         status = subprocess.run(words, env=variables, input=b"", check=False, **how).returncode
@@ -36,6 +47,8 @@ def _run(words: list[str], out: Path, drive: str = "", **how: Any) -> Results:
         raise SuiteError(f"cannot start {words[0]}: {error.strerror}") from error
     if not (out / FILE_NAME).exists():
         raise SuiteError(f"the suite did not finish (exit status {status})")
+    if options.write_expectations:
+        report.write_file(options.write_expectations, (out / _GAPS_NAME).read_text("utf-8"))
     return load(out)
 
 
@@ -46,8 +59,7 @@ def in_rig(options: argparse.Namespace) -> Results:
     options.probe = probe.find(options.probe, cross=True)
     user = ["--admin"] if options.admin else []
     with tempfile.TemporaryDirectory(prefix="cordon-conform-") as folder:
-        out = Path(folder)
-        return _run([str(rig), *user, "python.exe", *_words(options, out, "Z:")], out, "Z:")
+        return _run([str(rig), *user, "python.exe"], options, Path(folder), "Z:")
 
 
 def as_user(options: argparse.Namespace) -> Results:
@@ -63,5 +75,5 @@ def as_user(options: argparse.Namespace) -> Results:
         out = Path(folder)
         options.probe = Path(shutil.copy(probe.find(options.probe), out))
         os.chown(out, user.pw_uid, user.pw_gid)
-        words = [sys.executable, *_words(options, out, "")]
-        return _run(words, out, cwd=out, user=user.pw_uid, group=user.pw_gid, extra_groups=[])
+        account = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+        return _run([sys.executable], options, out, "", cwd=out, **account)

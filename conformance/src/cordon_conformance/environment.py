@@ -14,8 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import windows
+from .expectations import Machine
 from .results import Environment, Platform
-from .system import is_elevated
+from .system import is_elevated, landlock_version
 
 _PROGRAMS = {
     "git": "--version",
@@ -67,10 +68,16 @@ if sys.platform == "win32":
             return str(winreg.QueryValueEx(key, name)[0])
         return ""
 
-    def record(scratch: Path, variables: Mapping[str, str]) -> Environment:
+    def build() -> tuple[str, str]:
+        """The build and its patch level."""
         version = sys.getwindowsversion()
+        return f"{version.major}.{version.minor}.{version.build}", _current_version("UBR")
+
+    def record(scratch: Path, variables: Mapping[str, str]) -> Environment:
         product = f"{_current_version('ProductName')} {_current_version('DisplayVersion')}".strip()
-        if version.build >= 22000:  # Windows 11 still calls itself 10 in the registry.
+        if (
+            sys.getwindowsversion().build >= 22000
+        ):  # Windows 11 still calls itself 10 in the registry.
             product = product.replace("Windows 10", "Windows 11")
         hotfixes = _output(["powershell", "-NoProfile", "-c", "(Get-HotFix).HotFixID"], variables)
         # Only this label looks for Wine, so that the rig's results never pass for Windows'.
@@ -78,8 +85,8 @@ if sys.platform == "win32":
         return Environment(
             platform=Platform.RIG if in_rig else Platform.WINDOWS,
             os=f"Wine as {product}" if in_rig else product,
-            build=f"{version.major}.{version.minor}.{version.build}",
-            patch_level=_current_version("UBR"),
+            build=build()[0],
+            patch_level=build()[1],
             file_system=windows.volume(scratch)[0],
             elevated=is_elevated(),
             architecture=platform.machine(),
@@ -94,6 +101,9 @@ else:
             return platform.freedesktop_os_release()["PRETTY_NAME"]
         return "Linux"
 
+    def build() -> tuple[str, str]:
+        return platform.release(), ""
+
     def record(scratch: Path, variables: Mapping[str, str]) -> Environment:
         mounts = _output(["findmnt", "-no", "FSTYPE", "--target", str(scratch)], variables).split()
         return Environment(
@@ -104,5 +114,10 @@ else:
             file_system=mounts[-1] if mounts else "unknown",
             elevated=is_elevated(),
             architecture=platform.machine(),
-            tools=_tools(variables),
+            tools=_tools(variables) | {"Landlock": str(landlock_version())},
         )
+
+
+def machine() -> Machine:
+    """What known gaps may depend on."""
+    return Machine(is_elevated(), ".".join(filter(None, build())), landlock_version())

@@ -13,6 +13,8 @@ _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~$#]|:(?=\S)|(?<=www)\.")
 
 def terminal(text: str) -> str:
     """One line, in which every character that would not show itself is spelled out."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 

@@ -16,6 +16,9 @@ only_on = pytest.mark.only_on
 linux_only = only_on(LINUX)
 windows_only = only_on(WINDOWS)
 
+# A case of a tool that takes seconds to start or to work. --skip-slow reports it as not run.
+slow = pytest.mark.slow
+
 
 def table(*groups: Iterable[Trial]) -> pytest.MarkDecorator:
     """Makes one case of each trial, for a test that takes `trial` and `judge`."""

@@ -12,6 +12,7 @@ import pytest
 from . import specification, suite, trials
 from .errors import NoAnswer, NotRun, SuiteError
 from .expectations import Gap
+from .failure import Failure
 from .results import Verdict
 from .running import GRACE
 from .sandbox import Sandbox
@@ -19,6 +20,8 @@ from .system import SYSTEM
 from .tree import Tree
 
 SUITE = pytest.StashKey[suite.Suite]()
+LISTED_SYSTEM = pytest.StashKey[str]()
+_ENTRIES = pytest.StashKey[dict[str, specification.Entry]]()
 _OUTCOME = pytest.StashKey[trials.Outcome]()
 _BOX = pytest.StashKey[Sandbox]()
 
@@ -30,6 +33,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "requirement(id): the requirement that a case tests")
     config.addinivalue_line("markers", "only_on(system): the one system where a case has meaning")
+    config.addinivalue_line("markers", "slow: a case of a tool that takes seconds")
+    try:
+        config.stash[_ENTRIES] = specification.with_own(suite.case_folders(config.option))
+    except SuiteError as error:
+        raise pytest.UsageError(str(error)) from error
 
 
 def requirement_of(item: pytest.Item) -> str | None:
@@ -44,12 +52,18 @@ def case_id(item: pytest.Item) -> str:
     return "/".join(filter(None, [*names, parameters]))
 
 
+def trial_of(item: pytest.Item) -> trials.Trial | None:
+    trial = item.callspec.params.get("trial") if hasattr(item, "callspec") else None
+    return trial if isinstance(trial, trials.Trial) else None
+
+
 def applies_on(item: pytest.Item, system: str) -> bool:
     systems = [mark.args[0] for mark in item.iter_markers("only_on")]
     if cited := requirement_of(item):
-        if cited not in specification.entries():
+        entries = item.config.stash[_ENTRIES]
+        if cited not in entries:
             raise pytest.UsageError(f"{case_id(item)} cites {cited}, which is not specified")
-        systems.append(specification.entries()[cited].system)
+        systems.append(entries[cited].system)
     return all(each in (None, system) for each in systems)
 
 
@@ -59,8 +73,9 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    items[:] = [item for item in items if applies_on(item, SYSTEM)]
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    system = config.stash.get(LISTED_SYSTEM, SYSTEM)
+    items[:] = [item for item in items if applies_on(item, system)]
 
 
 @pytest.fixture(scope="session")
@@ -97,43 +112,55 @@ def host(box: Sandbox) -> Sandbox:
 @pytest.fixture
 def grace(request: pytest.FixtureRequest, conformance: suite.Suite) -> float:
     """Seconds to wait for something that should come at once; fewer where it is known not to."""
-    return GRACE / 10 if conformance.known_gap(case_id(request.node)) else GRACE
+    return GRACE / 10 if conformance.known_gaps(case_id(request.node)) else GRACE
 
 
 @pytest.fixture(scope="session")
 def batches(request: pytest.FixtureRequest, conformance: suite.Suite) -> trials.Batches:
-    calls = [item.callspec for item in request.session.items if hasattr(item, "callspec")]
-    selected = [call.params["trial"] for call in calls if "trial" in call.params]
+    selected = filter(None, map(trial_of, request.session.items))
     return trials.Batches(conformance.target, conformance.scratch, selected)
 
 
 @pytest.fixture
 def judge(
-    request: pytest.FixtureRequest, batches: trials.Batches
+    request: pytest.FixtureRequest, conformance: suite.Suite, batches: trials.Batches
 ) -> Callable[[trials.Trial], None]:
     def judge_trial(trial: trials.Trial) -> None:
         outcome = request.node.stash[_OUTCOME] = batches.outcome(trial)
-        trials.judge(trial, outcome)
+        try:
+            trials.judge(trial, outcome)
+        except AssertionError:
+            if conformance.scratch.keep:
+                outcome.command = trials.fresh_command(
+                    conformance.target, conformance.scratch, trial
+                )
+            raise
 
     return judge_trial
 
 
-def _verdict(error: BaseException | None, gap: Gap | None) -> tuple[Verdict, str]:
-    if error is None and gap:
-        return Verdict.UNEXPECTED_PASS, f"listed as a gap: {gap.reason}"
+def _failure(item: pytest.Item, error: AssertionError | NoAnswer) -> Failure:
+    sandbox = item.stash.get(_BOX, None)
+    launches = sandbox.launches if sandbox else []
+    return Failure.of(error, [launch.process.poll() for launch in launches])
+
+
+def _verdict(
+    item: pytest.Item, error: BaseException | None, gaps: list[Gap]
+) -> tuple[Verdict, str]:
+    if error is None and gaps:
+        return Verdict.UNEXPECTED_PASS, f"listed as a gap: {gaps[0].reason}"
     if error is None:
         return Verdict.HELD, ""
-    reason = str(error).strip().partition("\n")[0]
     if isinstance(error, NotRun | pytest.skip.Exception):
-        return Verdict.NOT_RUN, reason or "skipped"
-    # A gap may be that the command crashes or hangs; it never excuses a fault of the suite.
-    if gap and not gap.refuses and isinstance(error, AssertionError | NoAnswer):
-        return Verdict.KNOWN_GAP, gap.reason
-    if gap and isinstance(error, NoAnswer):
-        return Verdict.NOT_RUN, gap.reason
-    if isinstance(error, AssertionError):
-        return Verdict.BROKEN, reason
-    return Verdict.ERROR, reason if isinstance(error, NoAnswer) else repr(error)
+        return Verdict.NOT_RUN, str(error).strip().partition("\n")[0] or "skipped"
+    if not isinstance(error, AssertionError | NoAnswer):
+        return Verdict.ERROR, repr(error)  # No gap excuses a fault of the suite.
+    failure = _failure(item, error)
+    for gap in gaps:
+        if gap.describes(failure):
+            return Verdict.NOT_RUN if gap.refuses else Verdict.KNOWN_GAP, gap.reason
+    return Verdict.ERROR if isinstance(error, NoAnswer) else Verdict.BROKEN, failure.text
 
 
 def _transcript(item: pytest.Item, error: BaseException | None) -> tuple[str, str]:
@@ -165,8 +192,10 @@ def pytest_runtest_makereport(
         return
     name = case_id(item)
     opened = item.config.stash.get(SUITE, None)
-    verdict, reason = _verdict(error, opened.known_gap(name) if opened else None)
+    verdict, reason = _verdict(item, error, opened.known_gaps(name) if opened else [])
     command, evidence = _transcript(item, error)
+    if verdict is Verdict.KNOWN_GAP and isinstance(error, AssertionError | NoAnswer):
+        evidence = f"{_failure(item, error).text}\n{evidence}"
     # Plain values, which pytest-xdist can carry between processes.
     report.case = (name, cited, verdict.value, reason[:500], command, evidence)
     if verdict is Verdict.NOT_RUN:

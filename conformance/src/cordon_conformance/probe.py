@@ -47,20 +47,30 @@ def _digest(source: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
 
 
+def _cmake(words: list[str], log: Path) -> int:
+    variables = {**os.environ, "MSBUILDDISABLENODEREUSE": "1"}
+    with log.open("ab") as file:
+        return subprocess.call(
+            ["cmake", *words], stdin=subprocess.DEVNULL, stdout=file, stderr=file, env=variables
+        )
+
+
 def _build(source: Path, built: Path, options: tuple[str, ...]) -> None:
     remedy = "install CMake and a C compiler, or name a built cordon-probe with --probe"
     print("cordon-conform: building the probe (once)", file=sys.stderr)
     try:
         built.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=built.parent) as work:
+        # MSVC's helpers (MSBuild's nodes, mspdbsrv, vctip) outlive a build, and keep open both its
+        # folder and any pipe that they inherited.
+        with tempfile.TemporaryDirectory(dir=built.parent, ignore_cleanup_errors=True) as work:
+            log = Path(work, "build.log")
             for words in (
                 ["-S", str(source), "-B", work, "-DCMAKE_BUILD_TYPE=Release", *options],
                 ["--build", work, "--config", "Release"],
             ):
-                subprocess.run(["cmake", *words], capture_output=True, check=True)
-            Path(work, built.name).replace(built)
-    except subprocess.CalledProcessError as error:
-        output = (error.stdout + error.stderr).decode(errors="replace")[-2000:]
-        raise SuiteError(f"cannot build the probe; {remedy}\n{output}") from error
+                if _cmake(words, log) != 0:
+                    output = log.read_bytes().decode(errors="replace")[-2000:]
+                    raise SuiteError(f"cannot build the probe; {remedy}\n{output}")
+            Path(shutil.copy(Path(work, built.name), Path(work, "copy"))).replace(built)
     except OSError as error:
         raise SuiteError(f"cannot build the probe ({error}); {remedy}") from error

@@ -22,6 +22,9 @@ FORMAT_NAME = "cordon-conformance-results"
 FORMAT_VERSION = 1
 FILE_NAME = "results.json"
 MAX_FILE_BYTES = 64 * 1024 * 1024
+# Parsed, each value of a few bytes may take hundreds. A case is about ten values.
+MAX_VALUES = 2_000_000
+_MAX_MESSAGE = 500
 
 
 class ResultsError(Exception):
@@ -153,12 +156,16 @@ def load(path: Path) -> Results:
     except OSError as error:
         raise ResultsError(f"{path}: cannot be read: {error.strerror}") from error
     except ResultsError as error:
-        raise ResultsError(f"{path}: {error}") from error
+        raise ResultsError(f"{path}: {str(error)[:_MAX_MESSAGE]}") from error
+    except MemoryError as error:
+        raise ResultsError(f"{path}: there is not enough memory to read it") from error
 
 
 def _parse(data: bytes) -> Results:
     if len(data) > MAX_FILE_BYTES:
         raise ResultsError(f"larger than {MAX_FILE_BYTES >> 20} MiB, the limit for a results file")
+    if sum(map(data.count, b",[{")) > MAX_VALUES:
+        raise ResultsError(f"holds over {MAX_VALUES:,} values, the limit for a results file")
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:

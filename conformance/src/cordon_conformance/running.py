@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import shlex
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -29,6 +30,19 @@ Step = Sequence[Word]
 def as_typed(words: Step) -> str:
     texts = [str(word) for word in words]
     return subprocess.list2cmdline(texts) if ON_WINDOWS else shlex.join(texts)
+
+
+def as_shell_line(words: Step, folder: Path, changes: Mapping[str, str | None]) -> str:
+    """For sh or cmd: runs the words in `folder`, with variables set, or removed by None."""
+    if not ON_WINDOWS:
+        removed = [f"-u{name}" for name, value in changes.items() if value is None]
+        given = [f"{name}={value}" for name, value in changes.items() if value is not None]
+        return as_typed(["env", "-C", folder, *removed, *given, *words])
+    settings = [f"set {name}={value or ''}" for name, value in changes.items()]
+    # Every quote is escaped, so that cmd reads the carets between them too.
+    program = f'"{words[0]}" '
+    escaped = [re.sub(r'[&|<>^()%"]', r"^\g<0>", each) for each in (*settings, as_typed(words[1:]))]
+    return "&& ".join([f'cd /d "{folder}"', *escaped[:-1], program + escaped[-1]])
 
 
 def as_line(step: Step) -> str:

@@ -5,11 +5,22 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from .errors import NoAnswer, NotRun
 from .policy import Feature, Policy
-from .running import PATIENCE, Answer, Finished, Running, Step, Word, as_line
+from .running import (
+    PATIENCE,
+    Answer,
+    Finished,
+    Running,
+    Step,
+    Word,
+    as_line,
+    as_shell_line,
+    as_typed,
+)
 from .system import ON_WINDOWS
 from .targets import Target
 from .tree import Tree
@@ -59,11 +70,23 @@ class Sandbox:
         self.need(*asked.features)
         return self.target.wrap(asked, self.tree, [str(word) for word in command])
 
+    def shown(self, words: Step, folder: Path, env: Variables | None = None) -> str:
+        """The command for a report. Where its files are kept, it is whole, to be run again."""
+        if not self.tree.scratch.keep:
+            return as_typed(words)
+        wanted = self.environment(env)
+        changes = {name: None for name in os.environ if name not in wanted} | {
+            name: value for name, value in wanted.items() if os.environ.get(name) != value
+        }
+        return as_shell_line(words, folder, changes)
+
     def launch(self, words: Step, env: Variables | None = None, **popen: Any) -> Running:
         """Starts these very words, with the launcher's environment. They end with the case."""
         if self.confined:
             self.tree.scratch.states.add(self.tree.state)
-        running = Running(words, env=self.environment(env), **{"cwd": self.tree.workspace, **popen})
+        popen = {"cwd": self.tree.workspace, **popen}
+        running = Running(words, env=self.environment(env), **popen)
+        running.command = self.shown(words, popen["cwd"], env)
         self.tree.callback(running.stop)
         self.launches.append(running)
         return running

@@ -18,6 +18,8 @@ from .errors import NotRun, SuiteError
 from .system import EXE, ON_WINDOWS
 
 ORIGINAL = "original"
+SCRATCH_PREFIX = "cordon-conform-"
+_IN_USE = "in-use"
 
 # The ACL of a user's profile, where the user may delete any child; of a second drive; and of a
 # shared folder.
@@ -51,13 +53,19 @@ def remove(folder: Path) -> bool:
     return not folder.exists()
 
 
-class Scratch:
-    """One folder for the whole suite, with a copy of the probe and the sandbox's state."""
+def usual_scratch_parent() -> Path:
+    # Not /tmp, which many sandboxes replace or leave writable on purpose.
+    return Path(tempfile.gettempdir() if ON_WINDOWS else "/var/tmp")
 
-    def __init__(self, parent: Path | None, probe: Path, fat_folder: Path | None = None) -> None:
-        # Not /tmp, which many sandboxes replace or leave writable on purpose.
-        parent = parent or Path(tempfile.gettempdir() if ON_WINDOWS else "/var/tmp")
-        self.root = parent.resolve() / f"cordon-conform-{secrets.token_hex(4)}"
+
+class Scratch:
+    """One folder for each worker of a run, with a copy of the probe and the sandbox's state."""
+
+    def __init__(
+        self, parent: Path | None, probe: Path, fat_folder: Path | None = None, keep: bool = False
+    ) -> None:
+        parent = parent or usual_scratch_parent()
+        self.root = parent.resolve() / f"{SCRATCH_PREFIX}{secrets.token_hex(4)}"
         try:
             self.root.mkdir(0o777 if ON_WINDOWS else 0o700)
             if ON_WINDOWS:
@@ -72,6 +80,21 @@ class Scratch:
         self.states = {self.state}  # Every state folder that a launch has been given
         self.numbers = itertools.count(1)
         self.fat_folder = fat_folder
+        self.keep = keep  # Whether it stays after the run, for its commands to be run again
+        self._in_use = (self.root / _IN_USE).open("wb")
+
+    def release(self) -> None:
+        self._in_use.close()
+        (self.root / _IN_USE).unlink(missing_ok=True)
+
+    def abandoned(self) -> list[Path]:
+        """On Windows, the folders of runs that were ended, as by closing their window."""
+        found = []
+        for marker in self.root.parent.glob(f"{SCRATCH_PREFIX}*/{_IN_USE}") if ON_WINDOWS else ():
+            with contextlib.suppress(OSError):
+                marker.unlink()  # Windows refuses while a run has it open.
+                found.append(marker.parent)
+        return found
 
 
 class Tree(contextlib.ExitStack):

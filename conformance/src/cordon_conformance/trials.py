@@ -127,12 +127,20 @@ def _prepare(box: Sandbox, trials: Sequence[Trial]) -> Outcomes:
     return outcomes
 
 
-def _launch(box: Sandbox, stage: Stage, outcomes: Sequence[Outcome]) -> None:
-    attempts = [outcome.attempt for outcome in outcomes]
-    policy = dict(stage.policy(box.tree))
+def _policy(tree: Tree, stage: Stage, attempts: Sequence[Attempt]) -> dict[str, Any]:
+    policy = dict(stage.policy(tree))
     for kind in ("protect", "hide"):
         policy[kind] = [*policy.get(kind, ()), *(p for a in attempts for p in getattr(a, kind))]
-    probe: list[Word] = [box.tree.probe, *["child"] * stage.generations]
+    return policy
+
+
+def _probe(tree: Tree, stage: Stage) -> list[Word]:
+    return [tree.probe, *["child"] * stage.generations]
+
+
+def _launch(box: Sandbox, stage: Stage, outcomes: Sequence[Outcome]) -> None:
+    attempts = [outcome.attempt for outcome in outcomes]
+    policy, probe = _policy(box.tree, stage, attempts), _probe(box.tree, stage)
     launcher = as_typed(box.command_line(probe, **policy))
     for outcome in outcomes:
         outcome.command = f"{launcher} {as_typed(outcome.attempt.steps[-1])}"
@@ -170,6 +178,19 @@ def _perform(target: Target | None, scratch: Scratch, trials: Sequence[Trial]) -
             return dict.fromkeys(trials, error)
     # One trial may have ended the probe, or made the sandbox refuse: it must not cost the others.
     return {trial: _perform(target, scratch, [trial])[trial] for trial in trials}
+
+
+def fresh_command(target: Target, scratch: Scratch, trial: Trial) -> str:
+    """The trial's command on a new victim, since the one that was tried may be gone."""
+    with Tree(scratch) as tree:
+        box, stage = Sandbox(target, tree), trial.stage
+        stage.before(box)
+        attempt = trial.prepare(tree)
+        stage.after(box)
+        policy = _policy(tree, stage, [attempt])
+        steps = box.script(attempt.steps) if len(attempt.steps) > 1 else attempt.steps[0]
+        words = box.command_line([*_probe(tree, stage), *steps], **policy)
+        return box.shown(words, policy.get("workspace", tree.workspace))
 
 
 def _failed_control(outcome: Outcome | Exception) -> Exception | None:
