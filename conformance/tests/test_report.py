@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from cordon_conformance import escaping, junit, markdown, matrix, report
+from cordon_conformance import diff, escaping, junit, markdown, matrix, report
+from cordon_conformance.matrix import Coverage
 from cordon_conformance.results import Platform, ResultsError, Verdict, load
 from sample_results import FORMAT_1, SAMPLE, command, save, with_text_everywhere, with_verdicts
 
@@ -41,23 +42,57 @@ def page_of(*runs):
     ("verdicts", "shown"),
     [
         ([Verdict.HELD, Verdict.HELD], (Verdict.HELD, "2/2")),
-        ([Verdict.HELD, Verdict.NOT_RUN], (Verdict.HELD, "1/2")),
+        ([Verdict.HELD, Verdict.NOT_RUN], (Coverage.PARTLY_RUN, "1/2")),
         ([Verdict.HELD, Verdict.KNOWN_GAP], (Verdict.KNOWN_GAP, "1/2")),
         ([Verdict.KNOWN_GAP, Verdict.ERROR], (Verdict.ERROR, "1/2")),
         (list(Verdict), (Verdict.BROKEN, "1/6")),
         ([Verdict.NOT_RUN], (Verdict.NOT_RUN, "")),
-        ([], (Verdict.NOT_RUN, "")),
     ],
 )
 def test_a_cell_shows_its_worst_verdict(verdicts, shown):
     cell = matrix_of(with_verdicts(*verdicts)).rows[0].cells[0]
-    assert (cell.verdict, cell.share) == shown
+    assert (cell.shown, cell.share) == shown
 
 
-def test_a_requirement_that_a_run_lacks_is_not_run_there():
+def test_a_requirement_that_a_run_lacks_has_no_cases_there():
     older = replace(with_verdicts(Verdict.HELD), requirements=SAMPLE.requirements[:1])
     cells = matrix_of(older, SAMPLE).rows[1].cells
-    assert [cell.verdict for cell in cells] == [Verdict.NOT_RUN, Verdict.UNEXPECTED_PASS]
+    assert [cell.shown for cell in cells] == [Coverage.NO_CASES, Verdict.UNEXPECTED_PASS]
+
+
+def test_a_cell_with_cases_not_run_does_not_look_like_a_pass():
+    runs = matrix_of(with_verdicts(Verdict.HELD, Verdict.NOT_RUN))
+    assert "| FS-WRITE | MUST | 🔘 partly run 1/2 |" in markdown.report(runs)
+    cells = [
+        attrs["class"] for tag, attrs in page_of(runs.columns[0].results).elements if tag == "a"
+    ]
+    assert cells == ["verdict partly-run"]
+
+
+def test_a_report_of_several_runs_opens_with_what_changed():
+    old = with_verdicts(Verdict.HELD, Verdict.HELD, Verdict.BROKEN, Verdict.HELD)
+    new = with_verdicts(Verdict.BROKEN, Verdict.BROKEN, Verdict.HELD, Verdict.HELD)
+    other = replace(old, target=replace(old.target, name="other"))
+    assert [
+        (each.old.title, each.new.title)
+        for each in diff.comparisons(matrix_of(old, other, new).columns)
+    ] == [("example", "other"), ("example", "example")]
+    opening = " ".join(page_of(old, new).text.partition("Requirements")[0].split())
+    assert "Regressions FS-WRITEMUST 2 held → broken" in opening
+    assert "Improvements FS-WRITEMUST 1 broken → held" in opening
+    assert "case-3" not in opening
+    summary = markdown.report(matrix_of(old, new)).partition("### Each run")[0]
+    assert "| Regressions | FS-WRITE | 2 held -\\> broken |" in summary
+    assert "What changed" not in page_of(new).text
+
+
+def test_what_was_not_selected_is_left_out():
+    part = replace(SAMPLE, cases=SAMPLE.cases[:1], selection="create")
+    assert "NET-OFF" not in page_of(part, part).text + markdown.report(matrix_of(part))
+    for runs in ((SAMPLE, part), (part, SAMPLE)):
+        assert "No verdict changed" in page_of(*runs).text
+    gone = replace(part, cases=SAMPLE.cases[1:2])
+    assert "held → absent" in page_of(part, gone).text
 
 
 def test_the_rig_is_never_headed_as_windows():
@@ -96,7 +131,7 @@ def test_the_page_refers_only_to_itself():
 
 
 def test_text_stays_text_in_html():
-    plain, marked = page_of(with_text_everywhere("text")), page_of(with_text_everywhere(MARKUP))
+    plain, marked = (page_of(SAMPLE, with_text_everywhere(text)) for text in ("text", MARKUP))
     assert marked.elements == plain.elements
     assert f"$ {MARKUP_AS_SHOWN}\n{MARKUP_AS_SHOWN}" in marked.text
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from .escaping import terminal
-from .matrix import run_facts
-from .results import Case, Results, Verdict
+from .matrix import Column, run_facts
+from .results import Case, Platform, Results, Verdict
 
 _HOLDS = (Verdict.HELD, Verdict.UNEXPECTED_PASS)
 _DID_NOT_RUN = (Verdict.NOT_RUN, None)
@@ -65,6 +67,16 @@ class Diff:
         return bool(self.cases[Kind.REGRESSION])
 
     @property
+    def changed(self) -> bool:
+        return any(self.cases.values())
+
+    def by_requirement(self, kind: Kind) -> dict[str, list[CaseChange]]:
+        grouped: dict[str, list[CaseChange]] = {}
+        for change in self.cases[kind]:
+            grouped.setdefault(change.case.requirement, []).append(change)
+        return grouped
+
+    @property
     def summary(self) -> str:
         counts = [f"{kind.value.lower()}: {len(self.cases[kind])}" for kind in Kind]
         return ", ".join([*counts, f"unchanged: {self.unchanged}"]).capitalize()
@@ -82,6 +94,47 @@ def compare(old: Results, new: Results) -> Diff:
         else:
             changes[classify(before, after)].append(CaseChange(case, before, after))
     return Diff(_compare_facts(old, new), changes, unchanged)
+
+
+def compare_selected(old: Results, new: Results) -> Diff:
+    """As compare(), but a case is not absent just because one run's -k left it out."""
+
+    def within(results: Results, other: Results) -> Results:
+        if not other.selection or other.selection == results.selection:
+            return results
+        names = {case.id for case in other.cases}
+        return replace(results, cases=tuple(case for case in results.cases if case.id in names))
+
+    return compare(within(old, new), within(new, old))
+
+
+def describe_changes(changes: Sequence[CaseChange]) -> str:
+    """For example "3 held -> broken, 1 held -> not run"."""
+    counts = Counter(change.transition for change in changes)
+    return ", ".join(f"{count} {transition}" for transition, count in counts.items())
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: Column
+    new: Column
+    diff: Diff
+
+
+def comparisons(columns: Sequence[Column]) -> list[Comparison]:
+    """Each run against the last one before it on its system: of its sandbox, if there is one."""
+
+    def on_linux(column: Column) -> bool:
+        return column.results.environment.platform is Platform.LINUX
+
+    found = []
+    for index, new in enumerate(columns):
+        earlier = [old for old in columns[:index] if on_linux(old) == on_linux(new)]
+        alike = [old for old in earlier if old.results.target.name == new.results.target.name]
+        if earlier:
+            old = (alike or earlier)[-1]
+            found.append(Comparison(old, new, compare_selected(old.results, new.results)))
+    return found
 
 
 def _compare_facts(old: Results, new: Results) -> list[FactChange]:

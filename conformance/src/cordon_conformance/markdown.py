@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from . import escaping
-from .diff import Diff
-from .matrix import Cell, Matrix
+from .diff import Diff, Kind, comparisons, describe_changes
+from .matrix import Cell, Coverage, Matrix
 from .results import Verdict, describe_tally
 
 # GitHub drops a summary of over 1 MiB whole. The HTML report and the text diff omit nothing.
@@ -21,12 +21,30 @@ _MARKS = {
     Verdict.UNEXPECTED_PASS: "❗",
     Verdict.NOT_RUN: "⚪",
     Verdict.ERROR: "💥",
+    Coverage.PARTLY_RUN: "🔘",
 }
 
 
 def report(matrix: Matrix) -> str:
     tables = (totals_table(matrix), requirements_table(matrix))
-    return _document("## Sandbox conformance", *tables, *_failures(matrix))
+    return _document("## Sandbox conformance", *_what_changed(matrix), *tables, *_failures(matrix))
+
+
+def _what_changed(matrix: Matrix) -> list[str]:
+    blocks = []
+    for each in comparisons(matrix.columns):
+        old, new = (f"{column.title}, {column.place}" for column in (each.old, each.new))
+        blocks += [f"### What changed from {_text(old)} to {_text(new)}", each.diff.summary]
+        rows = [
+            (kind.value, requirement, describe_changes(changed))
+            for kind in Kind
+            for requirement, changed in each.diff.by_requirement(kind).items()
+        ]
+        if rows:
+            blocks.append(_table(("", "Requirement", "Cases"), rows[:MAX_CHANGES]))
+        if len(rows) > MAX_CHANGES:
+            blocks.append(f"The HTML report has {len(rows) - MAX_CHANGES} more.")
+    return [*blocks, "### Each run"] if blocks else []
 
 
 def totals_table(matrix: Matrix) -> str:
@@ -90,7 +108,7 @@ def _failures(matrix: Matrix) -> list[str]:
 
 
 def _cell(cell: Cell) -> str:
-    return f"{_MARKS[cell.verdict]} {cell.verdict.value} {cell.share}".rstrip()
+    return f"{_MARKS.get(cell.shown, '')} {cell.shown.value} {cell.share}".strip()
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,13 @@ WORST_FIRST = (
 _PLACES = {Platform.WINDOWS: "Windows", Platform.RIG: "Wine rig", Platform.LINUX: "Linux"}
 
 
+class Coverage(enum.Enum):
+    """What a cell shows when no verdict describes it fairly."""
+
+    PARTLY_RUN = "partly run"  # Those that ran held.
+    NO_CASES = "no cases"  # They are for the other system, or -k left them out.
+
+
 @dataclass(frozen=True)
 class Cell:
     """One requirement's cases in one run."""
@@ -35,6 +43,13 @@ class Cell:
     def verdict(self) -> Verdict:
         counts = self.counts
         return next((verdict for verdict in WORST_FIRST if counts[verdict]), Verdict.NOT_RUN)
+
+    @property
+    def shown(self) -> Verdict | Coverage:
+        if not self.cases:
+            return Coverage.NO_CASES
+        partly = self.verdict is Verdict.HELD and self.not_run
+        return Coverage.PARTLY_RUN if partly else self.verdict
 
     @property
     def share(self) -> str:
@@ -101,6 +116,10 @@ class Matrix:
     def has_rig(self) -> bool:
         return any(column.results.environment.platform is Platform.RIG for column in self.columns)
 
+    @property
+    def requirements(self) -> dict[str, Requirement]:
+        return {row.requirement.id: row.requirement for row in self.rows}
+
     def facts(self) -> dict[str, list[str]]:
         """Each fact that any run records, with its value in every column."""
         runs = [run_facts(column.results) for column in self.columns]
@@ -130,7 +149,7 @@ def run_facts(results: Results) -> dict[str, str]:
 
 
 def arrange(columns: Sequence[Column]) -> Matrix:
-    """Where runs word a requirement differently, the last run's wording is shown."""
+    """A row needs a case in some run. Where runs word it differently, the last one's is shown."""
     requirements = {
         requirement.id: requirement
         for column in columns
@@ -140,6 +159,7 @@ def arrange(columns: Sequence[Column]) -> Matrix:
     rows = [
         Row(requirement, [Cell(run.get(requirement.id, [])) for run in runs])
         for requirement in requirements.values()
+        if any(run.get(requirement.id) for run in runs)
     ]
     return Matrix(columns, rows)
 

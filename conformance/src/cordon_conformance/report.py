@@ -8,8 +8,8 @@ from pathlib import Path
 
 import jinja2
 
-from . import escaping, junit, markdown
-from .matrix import Column, Matrix, arrange
+from . import diff, escaping, junit, markdown
+from .matrix import Column, Coverage, Matrix, arrange
 from .results import FILE_NAME, Results, ResultsError, Verdict, describe_tally, dumps
 
 HTML_NAME = "report.html"
@@ -24,6 +24,8 @@ _SYMBOLS = {
     Verdict.UNEXPECTED_PASS: "?",
     Verdict.NOT_RUN: "·",
     Verdict.ERROR: "!",
+    Coverage.PARTLY_RUN: "◐",
+    Coverage.NO_CASES: "",
 }
 
 
@@ -40,7 +42,10 @@ def render(template: str, matrix: Matrix) -> str:
     environment.filters["style"] = lambda verdict: verdict.value.replace(" ", "-")
     environment.filters["symbol"] = _SYMBOLS.get
     environment.filters["describe"] = describe_tally
-    page = environment.get_template(template).render(matrix=matrix, Verdict=Verdict)
+    environment.filters["describe_changes"] = diff.describe_changes
+    environment.globals.update(Verdict=Verdict, Coverage=Coverage, Kind=diff.Kind)
+    comparisons = diff.comparisons(matrix.columns)
+    page = environment.get_template(template).render(matrix=matrix, comparisons=comparisons)
     return escaping.lines(page)
 
 
