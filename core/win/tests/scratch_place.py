@@ -31,10 +31,10 @@ def is_lowered(path):
     return found is not None and found[2] == SANDBOX_LEVEL
 
 
-def eventually(condition, pause=0.1):
+def eventually(condition):
     deadline = time.monotonic() + 60
     while not condition() and time.monotonic() < deadline:
-        time.sleep(pause)
+        time.sleep(0.1)
     return condition()
 
 

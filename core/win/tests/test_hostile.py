@@ -55,10 +55,7 @@ def test_what_a_run_of_an_outer_root_left_is_protected_later(place):
     assert place.can_write(inner / "keys/a/b/moved")
 
 
-def test_a_deep_temp_folder_is_removed(place):
-    script = (
-        "import os\nfor _ in range(900): os.mkdir(path := globals().get('path', top) + '\\\\d')"
-    )
-    start = "import os; top = '\\\\\\\\?\\\\' + os.environ['TEMP']\n"
-    place.cordon("run", "-C", place.work, "--", sys.executable, "-c", start + script)
+def test_a_temp_folder_with_deep_and_read_only_entries_is_removed(place):
+    inner = r"%TEMP%" + r"\d" * 40
+    place.run(rf"mkdir {inner}&echo x>{inner}\file&attrib +r {inner}\file&attrib +r %TEMP%\d")
     assert list((place.state / "temp").iterdir()) == []

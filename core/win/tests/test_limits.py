@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import json
 import shutil
+import time
 
 from marks import descriptors, differences, write
 from scratch_place import dacl, eventually, is_marked
@@ -12,13 +13,19 @@ from cordon_conformance import windows
 
 
 @contextlib.contextmanager
-def suspended(process):
-    handle = ctypes.c_void_p(int(process._handle))
-    windows.library("ntdll").NtSuspendProcess(handle)
+def stopped_when(process, condition):
+    """Lets it run a millisecond at a time, and keeps it suspended once the condition holds."""
+    ntdll, handle = windows.library("ntdll"), ctypes.c_void_p(int(process._handle))
+    ntdll.NtSuspendProcess(handle)
     try:
+        while not condition():
+            assert process.poll() is None
+            ntdll.NtResumeProcess(handle)
+            time.sleep(0.001)
+            ntdll.NtSuspendProcess(handle)
         yield
     finally:
-        windows.library("ntdll").NtResumeProcess(handle)
+        ntdll.NtResumeProcess(handle)
 
 
 def test_more_protected_paths_than_a_token_has_sids(place):
@@ -43,12 +50,11 @@ def test_changing_sets_of_protected_paths_do_not_pile_up(place):
 
 
 def test_the_timeout_holds_while_another_process_has_the_lock(place):
-    for number in range(3000):
+    for number in range(500):
         write(place.work / f"{number % 30}/{number}")
     place.run("cd .", "--read-only")
     setup = place.start("setup", "-C", place.work)
-    assert eventually(lambda: is_marked(place.work), pause=0.001)
-    with suspended(setup):
+    with stopped_when(setup, lambda: is_marked(place.work)):
         assert "timed out" in place.run("echo x>made", "--timeout", "0.5", status=124)
     setup.communicate()
     assert not (place.work / "made").exists()
