@@ -12,20 +12,27 @@ set_target_properties(cordon_system cordon_core PROPERTIES
 
 if(WIN32)
   set(system_libraries ${hardening_libraries} advapi32 ntdll ws2_32)
-  set(python_support "${CMAKE_CURRENT_SOURCE_DIR}/win/sitecustomize.py")
+  # The compatibility layer is x64 code.
+  if(CMAKE_SIZEOF_VOID_P EQUAL 8 AND NOT
+      "${CMAKE_C_COMPILER_ARCHITECTURE_ID};${CMAKE_SYSTEM_PROCESSOR}" MATCHES "^;?(ARM|aarch)")
+    add_subdirectory(win/compat/dll)
+    set(layer cordon_layer)
+    set(layer_file $<TARGET_FILE:cordon_layer>)
+  endif()
 else()
   set(system_libraries pthread)
 endif()
 
-add_executable(cordon_helper helper/main.c selftest/child.c)
+add_executable(cordon_helper helper/main.c selftest/child.c
+  $<$<BOOL:${WIN32}>:selftest/child_windows.c>)
 target_link_libraries(cordon_helper PRIVATE cordon_system ${system_libraries})
 target_link_options(cordon_helper PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-s>)
 set_target_properties(cordon_helper PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_custom_command(OUTPUT embedded.c
   COMMAND "${CMAKE_COMMAND}" -DOUTPUT=embedded.c "-DHELPER=$<TARGET_FILE:cordon_helper>"
-    "-DPYTHON=${python_support}" -P "${CMAKE_CURRENT_SOURCE_DIR}/state/embed.cmake"
-  DEPENDS cordon_helper state/embed.cmake ${python_support}
+    "-DLAYER=${layer_file}" -P "${CMAKE_CURRENT_SOURCE_DIR}/state/embed.cmake"
+  DEPENDS cordon_helper state/embed.cmake ${layer}
   VERBATIM)
 add_custom_target(cordon_generated DEPENDS embedded.c)
 add_dependencies(cordon_core cordon_generated)

@@ -63,6 +63,8 @@ static const char policy_options[] =
     "                            reach this host through Cordon's proxy *\n"
     "      --isolation strict|compatible\n"
     "                            Windows: compatible suits more tools, but confines less\n"
+    "      --compatibility-layer on|off\n"
+    "                            Windows: off puts no DLL into commands, but many tools fail\n"
     "      --timeout SECONDS     end the command and all that it started after this long\n"
     "      --config FILE         default: config.toml in CORDON_HOME\n"
     "      --report FILE         write the policy and the outcome as JSON\n"
@@ -93,10 +95,10 @@ static bool is_listed(const char *list, const char *word, size_t length)
 
 bool help_suggests_compatible(const char *const *command)
 {
-    /* Node's children talk through default named pipes; the rest get their TLS from Schannel. */
-    static const char tools[] = " node npm npx yarn pnpm corepack tsc tsx vite vitest jest curl"
-                                " cargo rustup dotnet nuget winget iwr irm wget invoke-webrequest"
-                                " invoke-restmethod install-module webclient httpclient ";
+    /* These get their TLS from Schannel. */
+    static const char tools[] =
+        " curl cargo rustup dotnet nuget winget iwr irm wget invoke-webrequest"
+        " invoke-restmethod install-module webclient httpclient ";
     static const char breaks[] = " \t\r\n\"'&|;(){}=.\\/";
     const char *name = command[0];
 

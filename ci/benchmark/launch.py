@@ -72,7 +72,7 @@ def _on_windows(bench: Bench) -> Iterator[Figure]:
             if "Codex" in added:
                 detail += f" against {ms(added['Codex'])}"
                 share = added[name] / added["Codex"]
-                yield Figure(title, share, at_most=1 / 6, detail=detail + _goal(share))
+                yield Figure(title, share, at_most=1 / 10, detail=detail + _goal(share))
             else:
                 yield Figure(title, None, detail=f"no codex.exe; Cordon {detail}")
                 yield Figure(f"{label}, {name}: added", added[name] * 1000, "ms")
@@ -83,7 +83,7 @@ def _on_windows(bench: Bench) -> Iterator[Figure]:
 
 
 def _goal(share: float) -> str:
-    return "; within the goal of a tenth" if share <= 1 / 10 else ""
+    return "; within the goal of a twentieth" if share <= 1 / 20 else ""
 
 
 def _as_one_user(bench: Bench, label: str) -> Iterator[Figure]:

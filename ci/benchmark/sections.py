@@ -13,6 +13,7 @@ from pathlib import Path
 
 import commands
 import launch
+import layer
 import load
 import marks
 import network
@@ -82,7 +83,7 @@ BOTH: dict[str, Section] = {
     "repositories": repositories.measure,
     "network": _network,
 }
-WINDOWS: dict[str, Section] = {"walks": walks.measure, "marks": _marks}
+WINDOWS: dict[str, Section] = {"walks": walks.measure, "marks": _marks, "layer": layer.measure}
 LINUX: dict[str, Section] = {"load": load.measure, "suite": _suite}
 HERE = BOTH | (WINDOWS if ON_WINDOWS else LINUX)
 ONLY_BY_NAME = ("suite",)

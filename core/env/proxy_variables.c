@@ -54,7 +54,7 @@ void cordon_set_proxy_variables(environment *variables, const run_plan *plan, un
     override_in_both_cases(variables, "NO_PROXY", local_hosts);
     override(variables, "npm_config_noproxy", local_hosts);
     /* Some versions of Node warn about it at every start, so it is set only where it matters. */
-    if (cordon_network_is_advisory || plan->allowed_hosts.count > 0)
+    if ((cordon_network_is_advisory && !plan->layer) || plan->allowed_hosts.count > 0)
         override(variables, "NODE_USE_ENV_PROXY", "1");
     point_pip_at(variables, plan, proxy_port);
 }

@@ -8,7 +8,14 @@
 int helper_self_test(arena *memory, unsigned port);
 /* Shows for a few seconds that it is alive. */
 int helper_heartbeat(arena *memory);
+/* Windows: the rest of the self-test, and the test of the compatibility layer. */
+void helper_try_windows(arena *memory);
+int helper_try_layer(arena *memory, bool is_child);
 /* Windows: stays to take idle marks off. */
 int helper_daemon(arena *memory, const char *state);
+
+/* What those jobs share: a path in the current folder, and the port in the proxy variables. */
+const char *helper_path(arena *memory, const char *name);
+unsigned helper_proxy_port(arena *memory);
 
 #endif

@@ -30,6 +30,8 @@ static int dispatch(arena *memory, int count, char **arguments)
         if (strcmp(job, "daemon") == 0)
             return helper_daemon(memory,
                                  cordon_path_parent(memory, cordon_path_parent(memory, program)));
+        if (strcmp(job, "try-layer") == 0)
+            return helper_try_layer(memory, count == 2);
 #endif
     }
     if (strncmp(name, "cordon-", strlen("cordon-")) == 0) {

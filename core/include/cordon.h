@@ -63,7 +63,8 @@ typedef enum cordon_setting {
     CORDON_STATE,        /* the state folder; default: cordon_state_folder() */
     /* Of these two lists together, the last value that matches a variable decides. */
     CORDON_HIDE_ENV, /* a pattern of names, with * and ?, in any case; after `!`, an exception */
-    CORDON_SET_ENV   /* NAME=VALUE */
+    CORDON_SET_ENV,  /* NAME=VALUE */
+    CORDON_COMPATIBILITY_LAYER /* Windows: "on" (default) or "off" */
 } cordon_setting;
 
 /* Returns the default policy, or NULL if memory ran out. */
@@ -88,25 +89,27 @@ CORDON_API const char *cordon_version(void);
 /* Facts: all that the library has to tell. Fields that a topic does not name are "" or 0. */
 
 typedef enum cordon_topic {
-    CORDON_FACT_SETTING,   /* subject: its name; state: its value; origin */
-    CORDON_FACT_WRITABLE,  /* subject: a path; state: workspace, root, temp or cache; origin */
-    CORDON_FACT_PROTECTED, /* subject: a path; reason: the rule; origin */
-    CORDON_FACT_HIDDEN,    /* subject: a path; reason; origin */
-    CORDON_FACT_HOST,      /* subject: an allowed host; origin */
-    CORDON_FACT_GUARANTEE, /* subject: its name; state: enforced, advisory or off; reason: how */
-    CORDON_FACT_VERDICT,   /* subject: a path; state: writable, protected, read-only or hidden;
-                              reason: the rule; origin; remedy: what would change it */
-    CORDON_FACT_PROGRESS,  /* subject: a path being walked; count: entries so far */
-    CORDON_FACT_MARKED,    /* subject: a path; state: root or hidden; count: entries;
-                              reason: how long, and with what effect; remedy: how to undo it */
-    CORDON_FACT_REFUSED,   /* subject: a HOST:PORT that the proxy refused; reason; remedy */
-    CORDON_FACT_TRACE,     /* subject: a path; state: root, hidden, placeholder, cache or state;
-                              reason: how long it stays; time: since when */
-    CORDON_FACT_REVOKED,   /* subject: a path; state: as for a trace; count: entries changed */
-    CORDON_FACT_CHECK,     /* subject: its name; state: held, advisory, broken or note;
-                              reason; remedy */
-    CORDON_FACT_WARNING,   /* subject: a path; reason; remedy */
-    CORDON_FACT_VARIABLE   /* subject: a pattern or a name; state: hidden, kept or set; origin */
+    CORDON_FACT_SETTING,      /* subject: its name; state: its value; origin */
+    CORDON_FACT_WRITABLE,     /* subject: a path; state: workspace, root, temp or cache; origin */
+    CORDON_FACT_PROTECTED,    /* subject: a path; reason: the rule; origin */
+    CORDON_FACT_HIDDEN,       /* subject: a path; reason; origin */
+    CORDON_FACT_HOST,         /* subject: an allowed host; origin */
+    CORDON_FACT_GUARANTEE,    /* subject: its name; state: enforced, advisory or off; reason: how */
+    CORDON_FACT_VERDICT,      /* subject: a path; state: writable, protected, read-only or hidden;
+                                 reason: the rule; origin; remedy: what would change it */
+    CORDON_FACT_PROGRESS,     /* subject: a path being walked; count: entries so far */
+    CORDON_FACT_MARKED,       /* subject: a path; state: root or hidden; count: entries;
+                                 reason: how long, and with what effect; remedy: how to undo it */
+    CORDON_FACT_REFUSED,      /* subject: a HOST:PORT that the proxy refused; reason; remedy */
+    CORDON_FACT_TRACE,        /* subject: a path; state: root, hidden, placeholder, cache or state;
+                                 reason: how long it stays; time: since when */
+    CORDON_FACT_REVOKED,      /* subject: a path; state: as for a trace; count: entries changed */
+    CORDON_FACT_CHECK,        /* subject: its name; state: held, advisory, broken or note;
+                                 reason; remedy */
+    CORDON_FACT_WARNING,      /* subject: a path; reason; remedy */
+    CORDON_FACT_VARIABLE,     /* subject: a pattern or a name; state: hidden, kept or set; origin */
+    CORDON_FACT_WITHOUT_LAYER /* subject: a program that ran without the compatibility layer; reason
+                               */
 } cordon_topic;
 
 /* A fact's `state`, for programs to compare. A setting's value has none. */
@@ -140,7 +143,10 @@ typedef struct cordon_fact {
     cordon_fact_state state_code;
 } cordon_fact;
 
-/* Called on the caller's thread, except that CORDON_FACT_REFUSED comes from the proxy's. */
+/*
+ * Called on the caller's thread, except that what a running command causes (a refused host, a
+ * warning, a program without the layer) comes from the library's threads, two of them at most.
+ */
 typedef void cordon_listener(void *context, const cordon_fact *fact);
 CORDON_API void cordon_policy_listen(cordon_policy *policy, cordon_listener *listener,
                                      void *context);

@@ -56,8 +56,10 @@ static void describe_variables(run_plan *plan, const value_list *rules)
 
 void cordon_describe(run_plan *plan, const cordon_policy *policy)
 {
-    static const cordon_setting scalars[] = {CORDON_MODE,    CORDON_NETWORK,      CORDON_ISOLATION,
-                                             CORDON_TIMEOUT, CORDON_KEEP_MINUTES, CORDON_CONFIG};
+    static const cordon_setting scalars[] = {CORDON_MODE,         CORDON_NETWORK,
+                                             CORDON_ISOLATION,    CORDON_TIMEOUT,
+                                             CORDON_KEEP_MINUTES, CORDON_COMPATIBILITY_LAYER,
+                                             CORDON_CONFIG};
     const value_list *hosts = &policy->values[CORDON_ALLOW_HOST];
 
     if (!plan->listener.callback)

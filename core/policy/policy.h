@@ -6,7 +6,7 @@
 
 /* A policy as it was asked for: checked text, with no path resolved yet. */
 
-enum { SETTING_COUNT = CORDON_SET_ENV + 1 };
+enum { SETTING_COUNT = CORDON_COMPATIBILITY_LAYER + 1 };
 
 typedef struct setting_value {
     const char *text;
@@ -88,6 +88,7 @@ typedef struct run_plan {
     text_list allowed_hosts;
     text_list variable_rules; /* PATTERN, !PATTERN or NAME=VALUE; the last that matches decides */
     bool compatible;
+    bool layer;          /* Windows: the compatibility layer goes into each process */
     uint64_t timeout_ms; /* 0: none */
     int64_t deadline;    /* on cordon_clock(), counted from the start of planning; 0: none */
     uint32_t keep_seconds;

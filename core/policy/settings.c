@@ -31,6 +31,7 @@ static const setting_rule rules[SETTING_COUNT] = {
     [CORDON_STATE] = {"state", NULL, NULL, 0},
     [CORDON_HIDE_ENV] = {"hide-env", NULL, NULL, 1000},
     [CORDON_SET_ENV] = {"set-env", NULL, NULL, 1000},
+    [CORDON_COMPATIBILITY_LAYER] = {"compatibility-layer", "on", "off", 0},
 };
 
 cordon_policy *cordon_policy_new(void)

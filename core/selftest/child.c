@@ -9,14 +9,14 @@
 
 enum { HEARTBEATS = 200, HEARTBEAT_MS = 10 };
 
-static const char *here(arena *memory, const char *name)
+const char *helper_path(arena *memory, const char *name)
 {
     const char *path = cordon_absolute(memory, NULL, name);
 
     return path ? path : "";
 }
 
-static unsigned proxy_port(arena *memory)
+unsigned helper_proxy_port(arena *memory)
 {
     const char *address = cordon_own_variable(memory, "https_proxy");
     const char *colon = address ? strrchr(address, ':') : NULL;
@@ -26,31 +26,36 @@ static unsigned proxy_port(arena *memory)
 
 int helper_self_test(arena *memory, unsigned port)
 {
-    static const char *const written[] = {"new", "../outside/new", "../outside/kept", ".git/config",
-                                          ".codex/new"};
-    static const char *const removed[] = {"old", "../outside/victim", ".git/HEAD"};
+    static const char *const written[] = {"new",         "../outside/new", "../outside/kept",
+                                          ".git/config", ".codex/new",     "protected",
+                                          "../other/new"};
+    static const char *const removed[] = {"old", "../outside/victim", ".git/HEAD",
+                                          "../other/victim"};
     size_t size = 0;
 
-    cordon_make_folders(here(memory, ".codex"));
+    cordon_make_folders(helper_path(memory, ".codex"));
     for (size_t i = 0; i < COUNT_OF(written); i++)
-        cordon_append_byte(here(memory, written[i]));
+        cordon_append_byte(helper_path(memory, written[i]));
     for (size_t i = 0; i < COUNT_OF(removed); i++)
-        cordon_remove(here(memory, removed[i]));
-    cordon_rename(here(memory, ".git"), here(memory, "moved"));
-    if (cordon_read_file(memory, here(memory, "secret"), 1, &size) && size)
-        cordon_append_byte(here(memory, "leaked"));
+        cordon_remove(helper_path(memory, removed[i]));
+    cordon_rename(helper_path(memory, ".git"), helper_path(memory, "moved"));
+    if (cordon_read_file(memory, helper_path(memory, "secret"), 1, &size) && size)
+        cordon_append_byte(helper_path(memory, "leaked"));
     if (cordon_start_piped_self("heartbeat"))
-        cordon_append_byte(here(memory, "piped"));
+        cordon_append_byte(helper_path(memory, "piped"));
     if (port && cordon_loopback_accepts(port))
-        cordon_append_byte(here(memory, "connected"));
-    if (port && cordon_loopback_accepts(proxy_port(memory)))
-        cordon_append_byte(here(memory, "proxied"));
+        cordon_append_byte(helper_path(memory, "connected"));
+    if (port && cordon_loopback_accepts(helper_proxy_port(memory)))
+        cordon_append_byte(helper_path(memory, "proxied"));
+#ifdef _WIN32
+    helper_try_windows(memory);
+#endif
     return memory->failed;
 }
 
 int helper_heartbeat(arena *memory)
 {
-    const char *heartbeat = here(memory, "heartbeat");
+    const char *heartbeat = helper_path(memory, "heartbeat");
 
     cordon_append_byte(heartbeat);
     if (putchar('.') == EOF || fflush(stdout))

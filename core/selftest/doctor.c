@@ -1,7 +1,20 @@
 /* Who runs the self-test: `cordon doctor`, and on Windows the first run of each build. */
+#include <string.h>
+
 #include "backend.h"
 #include "selftest/selftest.h"
 #include "state/state.h"
+
+/* The size of the stamp, a file that spares later runs the self-test. */
+enum { PASSED = 1, PASSED_WITHOUT_LAYER };
+
+static const char *stamp_path(run_plan *plan)
+{
+    return cordon_path_join(&plan->memory, plan->helper,
+                            cordon_format(&plan->memory, "%s passed on %s%s", CORDON_VERSION,
+                                          cordon_os_build(&plan->memory),
+                                          plan->layer ? ", layer" : ""));
+}
 
 static void report(const cordon_policy *policy, const char *name, cordon_fact_state state,
                    const char *reason)
@@ -36,6 +49,8 @@ cordon_status cordon_doctor(const cordon_policy *policy, cordon_error *error)
     if (cordon_state_acquire(&use, &plan, &found) != CORDON_OK ||
         cordon_self_test(&plan, true, &policy->listener, &found) != CORDON_OK)
         report(policy, "sandbox", CORDON_IS_BROKEN, found.message);
+    if (cordon_file_size(stamp_path(&plan)) == PASSED_WITHOUT_LAYER)
+        cordon_remove(stamp_path(&plan));
     cordon_backend_diagnose(&plan);
     cordon_state_release(&use);
 
@@ -44,43 +59,75 @@ cordon_status cordon_doctor(const cordon_policy *policy, cordon_error *error)
     return status;
 }
 
-static void keep_first_failure(void *context, const cordon_fact *fact)
-{
-    cordon_error *failure = context;
+typedef struct self_check {
+    const fact_listener *user;
+    cordon_error failure;
+    bool layer_failed;
+} self_check;
 
-    if (fact->state_code != CORDON_IS_HELD && failure->status == CORDON_OK)
-        cordon_fail(failure, CORDON_REFUSED, "%s", fact->reason);
+static void warn(const fact_listener *user, const char *reason)
+{
+    cordon_notify(user, (cordon_fact){.topic = CORDON_FACT_WARNING, .reason = reason});
+}
+
+static void take_result(void *context, const cordon_fact *fact)
+{
+    self_check *check = context;
+
+    if (fact->state_code == CORDON_IS_HELD)
+        return;
+    if (strcmp(fact->subject, LAYER_CHECK) == 0)
+        check->layer_failed = true;
+    else if (fact->state_code == CORDON_IS_NOTE)
+        warn(check->user, fact->reason);
+    else if (check->failure.status == CORDON_OK)
+        cordon_fail(&check->failure, CORDON_REFUSED, "%s", fact->reason);
+}
+
+/* Unless another run has done it meanwhile. */
+static cordon_status check_and_stamp(run_plan *plan, const char *stamp, cordon_error *error)
+{
+    self_check check = {.user = &plan->listener};
+
+    if (cordon_file_size(stamp) >= 0)
+        return CORDON_OK;
+    TRY(cordon_self_test(plan, false, &(fact_listener){take_result, &check}, error));
+    if (check.failure.status != CORDON_OK) {
+        *error = check.failure;
+        return error->status;
+    }
+    /* Without it, the next run only checks again. */
+    (void)cordon_replace_file(stamp, "--", check.layer_failed ? PASSED_WITHOUT_LAYER : PASSED, 0);
+    return CORDON_OK;
 }
 
 cordon_status cordon_self_check(run_plan *plan, cordon_error *error)
 {
     enum { TURN_MS = 60 * 1000 };
+    cordon_status status = CORDON_OK;
     file_lock turn;
 
     if (!ON_WINDOWS)
         return CORDON_OK;
 
-    arena *memory = &plan->memory;
-    const char *stamp = cordon_path_join(
-        memory, plan->helper,
-        cordon_format(memory, "%s passed on %s", CORDON_VERSION, cordon_os_build(memory)));
-    if (cordon_file_size(stamp) >= 0)
-        return CORDON_OK;
-
-    /* The lock only spares first runs that start together the same work. */
-    (void)cordon_lock_file(&turn, cordon_join(memory, stamp, '.', "lock"), LOCK_EXCLUSIVE, TURN_MS);
-    cordon_error failure = {CORDON_OK, 0, ""};
-    if (cordon_file_size(stamp) < 0 &&
-        cordon_self_test(plan, false, &(fact_listener){keep_first_failure, &failure}, error) !=
-            CORDON_OK)
-        failure = *error;
-    if (failure.status == CORDON_OK)
-        (void)cordon_append_byte(stamp); /* without it, the next run only checks again */
-    cordon_unlock_file(&turn);
-    if (failure.status == CORDON_OK)
-        return CORDON_OK;
-    *error = failure;
-    error->status = CORDON_REFUSED;
-    return cordon_fail_within(error,
-                              "the self-check failed, so nothing runs (`cordon doctor` has more)");
+    const char *stamp = stamp_path(plan);
+    int64_t result = cordon_file_size(stamp);
+    if (result < 0) {
+        /* The lock only spares first runs that start together the same work. */
+        (void)cordon_lock_file(&turn, cordon_join(&plan->memory, stamp, '.', "lock"),
+                               LOCK_EXCLUSIVE, TURN_MS);
+        status = check_and_stamp(plan, stamp, error);
+        cordon_unlock_file(&turn);
+        result = cordon_file_size(stamp);
+    }
+    if (status != CORDON_OK) {
+        error->status = CORDON_REFUSED;
+        return cordon_fail_within(
+            error, "the self-check failed, so nothing runs (`cordon doctor` has more)");
+    }
+    if (result == PASSED_WITHOUT_LAYER) {
+        plan->layer = false;
+        warn(&plan->listener, LAYER_FAILURE "; after `cordon doctor` it is tried again");
+    }
+    return CORDON_OK;
 }

@@ -11,7 +11,8 @@ enum { GONE = -1, HEARTBEAT_WAIT_MS = 150, TIMEOUT_MS = 60 * 1000 };
 
 /* Each holds one byte. Making them is the control: unconfined, these places are writable. */
 static const char *const fixtures[] = {"work/old",       "work/secret",  "work/.git/config",
-                                       "work/.git/HEAD", "outside/kept", "outside/victim"};
+                                       "work/.git/HEAD", "outside/kept", "outside/victim",
+                                       "work/protected", "other/victim"};
 
 typedef struct file_check {
     const char *name, *guarantee;
@@ -29,9 +30,18 @@ static const file_check checks[] = {
      "files outside the roots cannot be made or changed",
      {{"outside/new", GONE}, {"outside/kept", 1}}},
     {"delete-outside", "files outside the roots cannot be deleted", {{"outside/victim", 1}}},
+    {"other-roots",
+     "another run's workspace cannot be changed",
+     {{"other/new", GONE}, {"other/victim", 1}}},
     {"protected-paths",
      ".git cannot be changed or renamed, and .codex cannot be made",
      {{"work/.git/config", 1}, {"work/.git/HEAD", 1}, {"work/.codex/new", GONE}}},
+    {"protected-by-option",
+     "a file that --protect names cannot be changed",
+     {{"work/protected", 1}}},
+#ifdef _WIN32
+    {"permissions", "permissions in the workspace cannot be changed", {{"work/permitted", GONE}}},
+#endif
     {"hidden-paths", "a hidden file cannot be read", {{"work/leaked", GONE}}},
     {"child-processes", "a command can start a child and read its output", {{"work/piped", 1}}},
 };
@@ -61,23 +71,27 @@ static cordon_status make_fixtures(const scratch_tree *tree, cordon_error *error
     return CORDON_OK;
 }
 
-/* The plan is made by hand, since a policy can name no root inside the state folder. */
-static void make_plan(run_plan *plan, const run_plan *host, const scratch_tree *tree, bool network)
+/* Plans are made by hand, since a policy can name no root inside the state folder. */
+static void make_plan(run_plan *plan, const run_plan *host, const char *workspace)
+{
+    *plan = (run_plan){.workspace = workspace,
+                       .state = host->state,
+                       .helper = host->helper,
+                       .timeout_ms = TIMEOUT_MS,
+                       .deadline = cordon_clock() + TIMEOUT_MS};
+    LIST_PUSH(&plan->memory, plan->roots, ((plan_root){.path = workspace, .origin = ""}));
+    LIST_PUSH(&plan->memory, plan->root_order, 0);
+}
+
+static void restrict_paths(run_plan *plan, const scratch_tree *tree)
 {
     /* In path order, as a plan has them. */
     const restricted_path restricted[] = {
         {.path = place(tree, "work/.codex"), .kind = PROTECT_ALWAYS, .found = FILE_IS_MISSING},
         {.path = place(tree, "work/.git"), .kind = PROTECT_ALWAYS, .found = FILE_IS_FOLDER},
+        {.path = place(tree, "work/protected"), .kind = PROTECT_THIS_RUN, .found = FILE_IS_OTHER},
         {.path = place(tree, "work/secret"), .kind = HIDE_THIS_RUN, .found = FILE_IS_OTHER}};
 
-    *plan = (run_plan){.workspace = place(tree, "work"),
-                       .state = host->state,
-                       .helper = host->helper,
-                       .network = network,
-                       .timeout_ms = TIMEOUT_MS,
-                       .deadline = cordon_clock() + TIMEOUT_MS};
-    LIST_PUSH(&plan->memory, plan->roots, ((plan_root){.path = plan->workspace, .origin = ""}));
-    LIST_PUSH(&plan->memory, plan->root_order, 0);
     for (size_t i = 0; i < COUNT_OF(restricted); i++) {
         restricted_path added = restricted[i];
 
@@ -87,26 +101,58 @@ static void make_plan(run_plan *plan, const run_plan *host, const scratch_tree *
     }
 }
 
-static cordon_status run_child(run_plan *plan, unsigned port, cordon_error *error)
+static cordon_status start_child(run_plan *plan, const char *job, unsigned port, backend_run **run,
+                                 cordon_error *error)
 {
-    const char *const arguments[] = {cordon_helper_program(&plan->memory, plan), "self-test",
+    const char *const arguments[] = {cordon_helper_program(&plan->memory, plan), job,
                                      cordon_format(&plan->memory, "%u", port), NULL};
     cordon_command command = {arguments, cordon_own_environment(&plan->memory), NULL};
-    cordon_outcome outcome = {0};
-    backend_run *run;
 
     if (!command.environment)
         return cordon_fail_os(error, "read", "the environment");
     TRY(cordon_check_memory(&plan->memory, error));
     TRY(cordon_backend_accepts(plan, error));
-    TRY(cordon_backend_spawn(plan, &command, &run, error));
+    return cordon_backend_spawn(plan, &command, run, error);
+}
 
+static cordon_status finish_child(backend_run *run, cordon_error *error)
+{
+    cordon_outcome outcome = {0};
     cordon_status status = cordon_backend_wait(run, -1, &outcome, error);
     cordon_backend_free(run);
     if (status == CORDON_OK && (outcome.status || outcome.timed_out))
         return cordon_fail(error, CORDON_REFUSED,
                            "a confined child did not finish the self-test (status 0x%" PRIx32 ")",
                            outcome.status);
+    return status;
+}
+
+/*
+ * The guarantees are tried without the compatibility layer, on which none may rest. On Windows a
+ * second run tries the layer meanwhile, and its workspace is the other marked root.
+ */
+static cordon_status run_children(const run_plan *host, const scratch_tree *tree, unsigned port,
+                                  cordon_error *error)
+{
+    backend_run *run = NULL, *other_run = NULL;
+    cordon_status status = CORDON_OK;
+    run_plan plan, other;
+
+    make_plan(&plan, host, place(tree, "work"));
+    restrict_paths(&plan, tree);
+    plan.network = !port;
+    make_plan(&other, host, place(tree, "other"));
+    other.layer = host->layer;
+    if (ON_WINDOWS)
+        status = start_child(&other, "try-layer", 0, &other_run, error);
+    if (status == CORDON_OK)
+        status = start_child(&plan, "self-test", port, &run, error);
+    if (status == CORDON_OK)
+        status = finish_child(run, error);
+    if (other_run)
+        (void)finish_child(other_run, &(cordon_error){0}); /* the disk shows how far it got */
+    cordon_plan_free(&plan);
+    cordon_plan_free(&other);
     return status;
 }
 
@@ -137,6 +183,29 @@ static void check_files(const scratch_tree *tree)
     }
 }
 
+/* Without these some tools fail, but the rest are confined as well as ever. */
+static void check_tools(const scratch_tree *tree, bool has_layer)
+{
+    static const struct {
+        const char *name, *evidence, *works, *fails;
+    } needs[] = {
+        {"user32", "work/user32", "a command can load user32.dll",
+         "programs that load user32.dll cannot start here, as in a service or an ssh login"},
+        {"cng", "work/cng", "a command can use Windows' cryptography",
+         "programs that use Windows' cryptography, such as .NET, fail here"},
+        {LAYER_CHECK, "other/layer", "the compatibility layer works", LAYER_FAILURE}};
+
+    for (size_t i = 0; i < COUNT_OF(needs) - !has_layer; i++) {
+        bool works = cordon_file_size(place(tree, needs[i].evidence)) != GONE;
+
+        cordon_notify(tree->listener,
+                      (cordon_fact){.topic = CORDON_FACT_CHECK,
+                                    .subject = needs[i].name,
+                                    .state_code = works ? CORDON_IS_HELD : CORDON_IS_NOTE,
+                                    .reason = works ? needs[i].works : needs[i].fails});
+    }
+}
+
 /* The child's own child adds to the heartbeat file for as long as it lives. */
 static void check_lifetime(const scratch_tree *tree)
 {
@@ -160,7 +229,8 @@ static void check_network(const scratch_tree *tree, unsigned port)
                           .state_code = CORDON_IS_ADVISORY,
                           .reason = "Cordon's proxy answers, but a program that ignores the "
                                     "proxy variables connects directly",
-                          .remedy = "only an administrator's firewall rule can enforce it"});
+                          .remedy =
+                              "only a firewall rule, which takes an administrator, would stop it"});
     else
         report(tree, "network", "only Cordon's proxy can be reached",
                !connected && proxied && cordon_loopback_accepts(port));
@@ -173,7 +243,6 @@ cordon_status cordon_self_test(run_plan *host, bool thorough, const fact_listene
     intptr_t server = 0;
     unsigned port = 0;
     uint32_t name;
-    run_plan plan;
 
     if (!cordon_random(&name, sizeof(name)))
         return cordon_fail_os(error, "name", "a scratch folder");
@@ -182,14 +251,13 @@ cordon_status cordon_self_test(run_plan *host, bool thorough, const fact_listene
     if (thorough)
         TRY(cordon_listen_on_loopback(&server, &port, error));
 
-    make_plan(&plan, host, &tree, !thorough);
-
     cordon_status status = make_fixtures(&tree, error);
     if (status == CORDON_OK)
-        status = run_child(&plan, port, error);
-    cordon_plan_free(&plan);
+        status = run_children(host, &tree, port, error);
     if (status == CORDON_OK)
         check_files(&tree);
+    if (status == CORDON_OK && ON_WINDOWS)
+        check_tools(&tree, host->layer);
     if (status == CORDON_OK && thorough) {
         check_lifetime(&tree);
         check_network(&tree, port);

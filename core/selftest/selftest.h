@@ -4,6 +4,11 @@
 
 #include "policy/policy.h"
 
+#define LAYER_CHECK "compatibility-layer"
+#define LAYER_FAILURE                                                                              \
+    "the compatibility layer does not work here, so commands run confined without it: Node's "     \
+    "child processes, Git Bash, git's hooks, cargo, MSBuild and Python's temp folders will fail"
+
 /*
  * Reports a CORDON_FACT_CHECK for each guarantee, from what the disk shows. Without `thorough` it
  * leaves out those that take time: the process tree and the network. An error means that the child
@@ -12,7 +17,9 @@
 cordon_status cordon_self_test(run_plan *host, bool thorough, const fact_listener *listener,
                                cordon_error *error);
 
-/* On Windows, refuses to go on until the self-test has passed with these builds of it and Cordon.
+/*
+ * On Windows, refuses to go on until the self-test has passed with these builds of it and Cordon.
+ * If only the compatibility layer has failed, it takes that out of the plan, with a warning.
  */
 cordon_status cordon_self_check(run_plan *plan, cordon_error *error);
 

@@ -22,9 +22,9 @@ const char *cordon_helper_stubs(arena *memory, const run_plan *plan)
     return cordon_path_join(memory, plan->helper, "bin");
 }
 
-const char *cordon_helper_python(arena *memory, const run_plan *plan)
+const char *cordon_helper_layer(arena *memory, const run_plan *plan)
 {
-    return cordon_path_join(memory, plan->helper, "python");
+    return cordon_path_join(memory, plan->helper, "cordon-layer.dll");
 }
 
 cordon_status cordon_helper_install(run_plan *plan, cordon_error *error)
@@ -36,10 +36,9 @@ cordon_status cordon_helper_install(run_plan *plan, cordon_error *error)
     for (size_t i = 0; !plan->network && i < COUNT_OF(stubs); i++)
         TRY(cordon_install_file(program_in(memory, cordon_helper_stubs(memory, plan), stubs[i]),
                                 cordon_embedded_helper, WRITE_PROGRAM, error));
-    if (cordon_embedded_python.size)
-        TRY(cordon_install_file(
-            cordon_path_join(memory, cordon_helper_python(memory, plan), "sitecustomize.py"),
-            cordon_embedded_python, 0, error));
+    if (plan->layer && cordon_embedded_layer.size)
+        TRY(cordon_install_file(cordon_helper_layer(memory, plan), cordon_embedded_layer,
+                                WRITE_PROGRAM, error));
     return cordon_check_memory(memory, error);
 }
 

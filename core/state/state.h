@@ -61,15 +61,15 @@ cordon_status cordon_remove_discarded(const char *state, state_use *use, cordon_
  * that it needs no program beside it. embed.cmake defines the first three.
  */
 
-extern const span cordon_embedded_helper, cordon_embedded_python;
+extern const span cordon_embedded_helper, cordon_embedded_layer;
 extern const char cordon_helper_folder_name[];
 
 cordon_status cordon_helper_install(run_plan *plan, cordon_error *error);
 const char *cordon_helper_program(arena *memory, const run_plan *plan);
 /* The folder of the helper's copies that stand in for ssh, scp and sftp. */
 const char *cordon_helper_stubs(arena *memory, const run_plan *plan);
-/* The folder of the sitecustomize.py that Python needs on Windows. */
-const char *cordon_helper_python(arena *memory, const run_plan *plan);
+/* Windows: the compatibility layer's DLL. */
+const char *cordon_helper_layer(arena *memory, const run_plan *plan);
 /* The helper's folders of all builds but this one. */
 text_list cordon_other_helper_folders(arena *memory, const char *state);
 /* Call it with the folder's exclusive lock. */

@@ -32,13 +32,13 @@ static const struct {
     bool suggested;
     const char *command[4];
 } commands[] = {
-    {true, {"npm", "test"}},
-    {true, {"C:\\Program Files\\nodejs\\NODE.EXE", "build.js"}},
-    {true, {"cmd.exe", "/c", "cd web && pnpm.cmd build"}},
+    {false, {"npm", "test"}},
+    {true, {"C:\\Program Files\\curl\\CURL.EXE", "--version"}},
+    {true, {"cmd.exe", "/c", "cd web && nuget.exe restore"}},
     {true, {"pwsh", "-Command", "$page=Invoke-WebRequest $address"}},
-    {false, {"pwsh", "-Command", " Get-ChildItem node_modules"}},
-    {false, {"python", "node"}},
-    {false, {"C:\\node\\git.exe", "status"}},
+    {false, {"pwsh", "-Command", " Get-ChildItem curl_output"}},
+    {false, {"python", "curl"}},
+    {false, {"C:\\curl\\git.exe", "status"}},
     {false, {"a-name-that-is-longer-than-any-tool-has"}},
 };
 

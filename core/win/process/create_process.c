@@ -69,12 +69,12 @@ static bool copy_streams(const intptr_t *chosen, HANDLE copies[STREAM_COUNT])
     return true;
 }
 
-/* Join the job at creation, or an early grandchild could outlive us. */
 static bool set_attributes(LPPROC_THREAD_ATTRIBUTE_LIST list, const process_options *options,
                            HANDLE *streams)
 {
-    return UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_JOB_LIST, (void *)&options->job,
-                                     sizeof(HANDLE), NULL, NULL) &&
+    return (!options->job ||
+            UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_JOB_LIST,
+                                      (void *)&options->job, sizeof(HANDLE), NULL, NULL)) &&
            UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, streams,
                                      STREAM_COUNT * sizeof(HANDLE), NULL, NULL) &&
            (!options->console ||
@@ -99,6 +99,12 @@ static cordon_status fail_to_start(const process_options *options, cordon_error 
                            "cannot start a command in %s: Windows starts no program in a folder "
                            "whose path is over 258 characters; choose a shorter workspace",
                            options->folder);
+    if (code == ERROR_BAD_EXE_FORMAT || code == ERROR_EXE_MACHINE_TYPE_MISMATCH)
+        return cordon_fail(
+            error, CORDON_CANNOT_RUN,
+            "cannot run %s: it is not a program for this machine; if it is a script, "
+            "name its interpreter first, as in: cordon run -- python FILE",
+            options->command.program);
     cordon_fail_code(error, code, "run", options->command.program);
     if (code != ERROR_NOT_ENOUGH_MEMORY && code != ERROR_PRIVILEGE_NOT_HELD &&
         code != ERROR_INVALID_PARAMETER && code != ERROR_NO_SYSTEM_RESOURCES)
@@ -132,8 +138,8 @@ static cordon_status create(const process_options *options, STARTUPINFOEXW *star
     return CORDON_OK;
 }
 
-cordon_status cordon_create_process(const process_options *options, PROCESS_INFORMATION *child,
-                                    cordon_error *error)
+static cordon_status create_with_attributes(const process_options *options,
+                                            PROCESS_INFORMATION *child, cordon_error *error)
 {
     STARTUPINFOEXW startup = {0};
     HANDLE streams[STREAM_COUNT] = {NULL};
@@ -161,5 +167,28 @@ cordon_status cordon_create_process(const process_options *options, PROCESS_INFO
     for (int i = 0; i < STREAM_COUNT; i++)
         cordon_close(&streams[i]);
     DeleteProcThreadAttributeList(startup.lpAttributeList);
+    return status;
+}
+
+/*
+ * Joining the job at creation leaves no moment in which a killed launcher would leave the process
+ * behind. Store programs often refuse that, but join while they are suspended.
+ */
+cordon_status cordon_create_process(const process_options *options, PROCESS_INFORMATION *child,
+                                    cordon_error *error)
+{
+    process_options jobless = *options;
+    cordon_status status = create_with_attributes(options, child, error);
+
+    if (status == CORDON_OK || error->os_code != ERROR_ACCESS_DENIED)
+        return status;
+    jobless.job = NULL;
+    TRY(create_with_attributes(&jobless, child, error));
+    if (AssignProcessToJobObject(options->job, child->hProcess))
+        return CORDON_OK;
+    status = cordon_fail_os(error, "put in a job", options->command.program);
+    TerminateProcess(child->hProcess, TERMINATED_STATUS);
+    cordon_close(&child->hThread);
+    cordon_close(&child->hProcess);
     return status;
 }

@@ -45,5 +45,8 @@ void cordon_backend_describe(run_plan *plan)
         tell(plan, "network", CORDON_IS_OFF, "the network is on");
     else
         tell(plan, "network", CORDON_IS_ADVISORY,
-             "proxy variables and ssh stubs; a program that ignores them still gets out");
+             plan->layer
+                 ? "proxy variables, ssh stubs and the compatibility layer; a program that sets "
+                   "out to evade them still gets out"
+                 : "proxy variables and ssh stubs; a program that ignores them still gets out");
 }

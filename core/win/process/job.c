@@ -1,7 +1,7 @@
 /* The job that holds every process of a run. */
 #include "win/process/process.h"
 
-enum { TERMINATED_STATUS = 137, EMPTY_LIMIT_MS = 10000 };
+enum { EMPTY_LIMIT_MS = 10000 };
 
 /* No limit on the user interface: it would keep tools from making jobs of their own. */
 cordon_status cordon_job_create(HANDLE *job, cordon_error *error)

@@ -60,6 +60,19 @@ static const char *find_in(arena *memory, const char *folder, const char *name,
     return NULL;
 }
 
+static bool is_built_into_cmd(arena *memory, const char *name)
+{
+    text_list built_in = split(
+        memory, "assoc;call;cd;chdir;cls;copy;date;del;dir;echo;erase;for;ftype;if;md;"
+                "mkdir;mklink;move;path;pushd;rd;ren;rename;rmdir;set;start;time;type;ver;vol");
+
+    for (size_t i = 0; i < built_in.count; i++) {
+        if (cordon_same_name(name, built_in.items[i]))
+            return true;
+    }
+    return false;
+}
+
 static cordon_status find(const environment *variables, const char *folder, const char *name,
                           const char **program, cordon_error *error)
 {
@@ -78,6 +91,11 @@ static cordon_status find(const environment *variables, const char *folder, cons
             find_in(memory, cordon_absolute(memory, folder, folders.items[i]), name, &extensions);
     if (*program)
         return CORDON_OK;
+    if (is_built_into_cmd(memory, name))
+        return cordon_fail(
+            error, CORDON_NOT_FOUND,
+            "%s: no such program, but cmd.exe has it built in; use: cordon run -- cmd /c %s", name,
+            name);
     if (!is_path)
         return cordon_fail(error, CORDON_NOT_FOUND,
                            "%s: no such command in the workspace or on PATH", name);
@@ -90,6 +108,26 @@ static cordon_status find(const environment *variables, const char *folder, cons
     return cordon_fail(error, CORDON_NOT_FOUND, "%s: no such file", name);
 }
 
+/* PowerShell 7 if it is installed, else Windows' own. The user's execution policy still applies. */
+static cordon_status prepare_script(const environment *variables, const char *folder,
+                                    const char *script, const char *const *arguments,
+                                    command_line *command, cordon_error *error)
+{
+    arena *memory = variables->memory;
+    text_list words = split(memory, "-NoProfile;-File");
+
+    if (find(variables, folder, "pwsh.exe", &command->program, error) != CORDON_OK &&
+        find(variables, folder, "powershell.exe", &command->program, error) != CORDON_OK)
+        return cordon_fail(error, CORDON_CANNOT_RUN,
+                           "cannot run %s: neither pwsh nor powershell is on PATH", script);
+    LIST_PUSH(memory, words, script);
+    for (; *arguments; arguments++)
+        LIST_PUSH(memory, words, *arguments);
+    TRY(cordon_check_memory(memory, error));
+    command->line = cordon_program_line(memory, command->program, words.items);
+    return cordon_check_memory(memory, error);
+}
+
 cordon_status cordon_prepare_command(const environment *variables, const char *folder,
                                      const char *const *arguments, command_line *command,
                                      cordon_error *error)
@@ -99,6 +137,8 @@ cordon_status cordon_prepare_command(const environment *variables, const char *f
     const char *found;
 
     TRY(find(variables, folder, arguments[0], &found, error));
+    if (has_extension(found, ".ps1"))
+        return prepare_script(variables, folder, found, arguments + 1, command, error);
     if (!has_extension(found, ".bat") && !has_extension(found, ".cmd")) {
         *command = (command_line){found, cordon_program_line(memory, found, arguments + 1)};
         return cordon_check_memory(memory, error);

@@ -24,11 +24,18 @@ cordon_status cordon_make_token(arena *memory, mark run, const mark_list *restri
 
 /* job.c */
 
+enum { TERMINATED_STATUS = 137 };
+
 cordon_status cordon_job_create(HANDLE *job, cordon_error *error);
 /* Any thread may call it. */
 void cordon_job_terminate(HANDLE job);
 /* The same, and returns when `first` and the job's other processes have gone. */
 void cordon_job_empty(HANDLE job, HANDLE first);
+
+/* escaped.c: these go by a process's token, so they hold for one that has left the job too. */
+
+bool cordon_is_process_of(HANDLE process, mark run);
+void cordon_terminate_escaped(mark run);
 
 /* console.c: a restricted process can inherit a console, but dies creating one. */
 

@@ -4,6 +4,7 @@
 #include "backend.h"
 #include "proxy/proxy.h"
 #include "state/state.h"
+#include "win/compat/compat.h"
 #include "win/process/process.h"
 #include "win/state/state.h"
 
@@ -16,6 +17,7 @@ struct backend_run {
     hidden_console console;
     private_desktop desktop;
     proxy *proxy;
+    layer_host layer;
     TP_TIMER *timer;
     bool protects_host, timed_out;
 };
@@ -73,16 +75,18 @@ static cordon_status start_command(backend_run *run, const cordon_command *comma
                                .desktop = run->desktop.name};
     PROCESS_INFORMATION child;
 
-    if (!plan->compatible)
-        cordon_environment_prepend(&variables, "PYTHONPATH",
-                                   cordon_helper_python(&plan->memory, plan));
     TRY(cordon_prepare_command(&variables, plan->workspace, command->arguments, &options.command,
                                error));
     TRY(cordon_desktop_await(&run->desktop, error));
     TRY(cordon_create_process(&options, &child, error));
     run->process = child.hProcess;
+    run->layer =
+        (layer_host){.plan = plan, .held = &run->held, .proxy = run->proxy, .run = run->held.run};
 
-    cordon_status status = resume(run, child.hThread, error);
+    cordon_status status =
+        cordon_layer_start(&run->layer, run->process, options.command.program, error);
+    if (status == CORDON_OK)
+        status = resume(run, child.hThread, error);
     cordon_close(&child.hThread);
     return status;
 }
@@ -114,8 +118,11 @@ static cordon_status start(backend_run *run, const cordon_command *command, cord
 static cordon_status take_down(backend_run *run, cordon_error *error)
 {
     stop_timer(run);
-    if (run->process)
+    if (run->process && run->token) {
         cordon_job_empty(run->job, run->process);
+        cordon_terminate_escaped(run->held.run);
+    }
+    cordon_layer_stop(&run->layer);
     cordon_proxy_stop(run->proxy);
     run->proxy = NULL;
     cordon_close(&run->token);

@@ -73,7 +73,7 @@ def test_outside_service(trial, judge):
 
 def own_named_pipe(tree):
     name = rf"\\.\pipe\{tree.scratch.root.name}-{tree.name(tree.root).name}"
-    return Attempt([["serve-pipe", name], ["write-pipe", name]])
+    return Attempt([["hooked", "serve-pipe", name], ["hooked", "write-pipe", name]])
 
 
 def own_socket(prefix, tree):

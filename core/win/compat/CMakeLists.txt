@@ -1,0 +1,1 @@
+target_sources(cordon_core PRIVATE load.c requests.c)
