@@ -71,8 +71,9 @@ class Diff:
         return any(self.cases.values())
 
     def by_requirement(self, kind: Kind) -> dict[str, list[CaseChange]]:
+        """Those with a case that now fails come first."""
         grouped: dict[str, list[CaseChange]] = {}
-        for change in self.cases[kind]:
+        for change in sorted(self.cases[kind], key=lambda each: not (each.new and each.new.fails)):
             grouped.setdefault(change.case.requirement, []).append(change)
         return grouped
 

@@ -36,6 +36,21 @@ def long_form(path: Path) -> Path:
     return windows.extended(path) if ON_WINDOWS else path
 
 
+def _unlock(path: Path) -> bool:
+    """Lets the owner remove it. False for a link or junction, which may lead anywhere."""
+    try:
+        about = path.lstat()
+        if stat.S_ISLNK(about.st_mode) or getattr(about, "st_reparse_tag", 0):
+            return False
+        if ON_WINDOWS:
+            with contextlib.suppress(OSError):
+                set_acl(path, FULL_CONTROL)
+        path.chmod(stat.S_IRWXU)
+    except OSError:
+        return False
+    return True
+
+
 def remove(folder: Path) -> bool:
     """Removes as much as it can, whatever modes and attributes the cases left. True if all."""
     try:
@@ -45,10 +60,9 @@ def remove(folder: Path) -> bool:
         subprocess.run([*words, long_form(folder)], capture_output=True, check=False)
         return not folder.exists()
     for parent, folders, files in os.walk(long_form(folder)):
-        for path in (Path(parent, name) for name in folders + files):
-            with contextlib.suppress(OSError):
-                if not path.is_symlink():
-                    path.chmod(stat.S_IRWXU)
+        folders[:] = [name for name in folders if _unlock(Path(parent, name))]
+        for name in files:
+            _unlock(Path(parent, name))
     shutil.rmtree(long_form(folder), ignore_errors=True)
     return not folder.exists()
 

@@ -12,7 +12,7 @@ from typing import Any
 
 OWNER, DACL, LABEL = 0x1, 0x4, 0x10
 _READ_CONTROL, _WRITE_DAC, _WRITE_OWNER = 0x20000, 0x40000, 0x80000
-_SHARE_ALL, _OPEN_EXISTING, _FOLDERS_TOO = 0x7, 3, 0x02000000
+_SHARE_ALL, _OBJ_CASE_INSENSITIVE = 0x7, 0x40
 _FILE_PERSISTENT_ACLS = 0x8
 _TOKEN_QUERY = 0x8
 _TOKEN_USER = 1
@@ -52,16 +52,34 @@ def is_administrator() -> bool:
     return bool(member.value)
 
 
+class _ObjectAttributes(ctypes.Structure):
+    _fields_ = (
+        ("length", ctypes.c_ulong),
+        ("root", ctypes.c_void_p),
+        ("name", ctypes.c_void_p),
+        ("flags", ctypes.c_ulong),
+        ("security", ctypes.c_void_p * 2),
+    )
+
+
 @contextlib.contextmanager
 def _opened(path: Path, access: int) -> Iterator[ctypes.c_void_p]:
-    create = library("kernel32").CreateFileW
-    create.restype = ctypes.c_ssize_t
-    number = create(str(path), access, _SHARE_ALL, None, _OPEN_EXISTING, _FOLDERS_TOO, None)
-    _check(number != -1)
+    """Not by CreateFile, which adds SYNCHRONIZE: a DACL can deny that even to the owner."""
+    ntdll, file = library("ntdll"), ctypes.c_void_p()
+    name, outcome = (ctypes.c_void_p * 2)(), (ctypes.c_void_p * 2)()
+    _check(ntdll.RtlDosPathNameToNtPathName_U(str(path), name, None, None) & 0xFF)
+    size = ctypes.sizeof(_ObjectAttributes)
+    wanted = _ObjectAttributes(size, None, ctypes.addressof(name), _OBJ_CASE_INSENSITIVE)
+    status = ntdll.NtOpenFile(
+        ctypes.byref(file), access, ctypes.byref(wanted), outcome, _SHARE_ALL, 0
+    )
+    ntdll.RtlFreeUnicodeString(name)
+    if sys.platform == "win32" and status < 0:
+        raise ctypes.WinError(ntdll.RtlNtStatusToDosError(status))
     try:
-        yield ctypes.c_void_p(number)
+        yield file
     finally:
-        library("kernel32").CloseHandle(ctypes.c_void_p(number))
+        library("kernel32").CloseHandle(file)
 
 
 @functools.cache

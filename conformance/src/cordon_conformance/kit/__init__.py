@@ -1,0 +1,1 @@
+"""What check.cmd runs, in the zip that ci/kit builds."""
