@@ -11,6 +11,10 @@ inputs:
     description: cordon (the default), cordon-compatible, codex or none.
   command:
     description: Instead of a target, any sandbox's command, with {workspace}, {temp} and {command}.
+  target-file:
+    description: Instead of a target, a file that maps the whole policy to a sandbox's flags.
+  cases:
+    description: A folder of your own cases, to add to the suite's.
   expectations:
     description: A file of known gaps, in place of the target's own.
   select:
@@ -57,7 +61,7 @@ runs:
         BASELINE_ARTIFACT: good-${{ inputs.name }}
         BASELINE_FOLDER: ${{ runner.temp }}/good-${{ inputs.name }}
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.11"
         update-environment: false
@@ -68,6 +72,8 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         CONFORM_TARGET: ${{ inputs.target }}
         CONFORM_COMMAND: ${{ inputs.command }}
+        CONFORM_TARGET_FILE: ${{ inputs.target-file }}
+        CONFORM_CASES: ${{ inputs.cases }}
         CONFORM_EXPECTATIONS: ${{ inputs.expectations }}
         CONFORM_SELECT: ${{ inputs.select }}
         CONFORM_USER: ${{ inputs.user }}
@@ -80,14 +86,14 @@ runs:
         BASELINE_FOLDER: ${{ runner.temp }}/good-${{ inputs.name }}
     - name: Keep the results as the next baseline
       if: inputs.baseline == 'last-good'
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: good-${{ inputs.name }}
         path: ${{ inputs.out }}/results.json
         overwrite: true
     - name: Upload the results
       if: ${{ !cancelled() }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.name }}
         path: ${{ inputs.out }}

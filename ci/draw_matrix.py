@@ -15,7 +15,7 @@ END = "<!-- to here -->"
 NEW_PAGE = f"# The measured matrix\n\n{BEGIN}\n{END}\n"
 
 
-def redraw(runs: matrix.Matrix, docs: Path) -> None:
+def redraw(runs: matrix.Matrix, docs: Path, commit: str) -> None:
     for column in runs.columns:
         if column.results.selection or not column.results.cases:
             raise ResultsError(f"{column.title} is a partial run; the docs compare whole runs")
@@ -27,8 +27,10 @@ def redraw(runs: matrix.Matrix, docs: Path) -> None:
     blocks = (
         BEGIN,
         "![Each sandbox's worst verdict for each requirement](matrix.svg)",
+        *([f"Every column was measured at commit `{commit}`."] if commit else []),
         markdown.totals_table(runs),
-        "A cell shows its worst verdict, and how many of its cases had it.",
+        "A cell shows its worst verdict, and how many of its cases had it. "
+        '"Partly run" means that all the cases that ran held.',
         markdown.requirements_table(runs),
         markdown.facts_table(runs),
         END,
@@ -43,9 +45,10 @@ def main() -> None:
     parser.add_argument(
         "--docs", metavar="DIR", type=Path, default=Path(__file__).parents[1] / "docs"
     )
+    parser.add_argument("--commit", default="", help="the commit that all the runs tested")
     arguments = parser.parse_args()
     try:
-        redraw(matrix.from_files(arguments.results), arguments.docs)
+        redraw(matrix.from_files(arguments.results), arguments.docs, arguments.commit)
     except ResultsError as error:
         print(f"ci/matrix: {terminal(str(error))}", file=sys.stderr)
         sys.exit(2)

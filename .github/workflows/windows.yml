@@ -18,25 +18,80 @@ jobs:
     timeout-minutes: 30
     container: buildpack-deps:bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: ci/build windows
-      - uses: actions/upload-artifact@v4
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          init-shell: none
+      - run: ci/build windows && ci/kit
+      - uses: actions/upload-artifact@v6
+        with:
+          name: kit
+          path: build/kit/cordon-kit-windows.zip
+          if-no-files-found: error
+      - uses: actions/upload-artifact@v6
         with:
           name: build-mingw
           path: build/windows/*.exe
           if-no-files-found: error
 
+  kit:
+    needs: mingw
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-2022, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v7
+        with:
+          name: kit
+          path: build/kit
+      - run: ./ci/windows/run-kit.ps1
+        env:
+          KIT_ZIP: build/kit/cordon-kit-windows.zip
+          RUN_AS: standard
+          OUT_FOLDER: build/results
+      - uses: actions/upload-artifact@v6
+        if: ${{ !cancelled() }}
+        with:
+          name: kit-results-${{ matrix.os }}
+          path: build/results
+
+  publish:
+    needs: kit
+    if: github.event_name == 'push' && github.ref_type == 'tag'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          name: kit
+      - name: Attach the kit to the tag's release
+        run: |
+          gh release view "$GITHUB_REF_NAME" >/dev/null ||
+            gh release create "$GITHUB_REF_NAME" --verify-tag --notes "See CHANGELOG.md."
+          gh release upload "$GITHUB_REF_NAME" cordon-kit-windows.zip --clobber
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+
   msvc:
     runs-on: windows-2022
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - run: ./ci/windows/build.ps1
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: build-msvc
           path: build/msvc/*.exe
@@ -56,15 +111,15 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         id: build
         with:
           name: build-${{ matrix.build }}
           path: build/tested
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - name: Mount a FAT volume
@@ -96,10 +151,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: results-*
           path: build/results
@@ -107,7 +162,7 @@ jobs:
         run: |
           ci/conform report build/results/*/results.json --out build/report
           cat build/report/report.md >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: report
           path: build/report

@@ -36,11 +36,12 @@ if ($baseline -and $baseline.TrimEnd('/', '\') -in $out.TrimEnd('/', '\'), $resu
 }
 
 $files = [ordered]@{}
-foreach ($name in 'program', 'probe', 'expectations') {
-    $path = [Environment]::GetEnvironmentVariable("CONFORM_$($name.ToUpperInvariant())")
+foreach ($name in 'program', 'probe', 'expectations', 'target-file', 'cases') {
+    $variable = 'CONFORM_' + $name.ToUpperInvariant().Replace('-', '_')
+    $path = [Environment]::GetEnvironmentVariable($variable)
     if ($path) { $files[$name] = Get-InputFile $name $path }
 }
-if (-not $env:CONFORM_PROGRAM -and -not $env:CONFORM_COMMAND -and
+if (-not $env:CONFORM_PROGRAM -and -not $env:CONFORM_COMMAND -and -not $env:CONFORM_TARGET_FILE -and
     "$env:CONFORM_TARGET" -in '', 'cordon', 'cordon-compatible') {
     Build-Cordon
     $files.program = Join-Path $MsvcBuild 'cordon.exe'

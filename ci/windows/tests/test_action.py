@@ -72,6 +72,13 @@ def test_a_template_arrives_as_it_was_typed(runner, action):
     assert not (runner.folder / "x").exists()
 
 
+def test_a_target_file_needs_no_build(runner, action):
+    (runner.folder / "mine.toml").write_text('program = "env"\ncommand = ["{command}"]')
+    assert action(target="", target_file="mine.toml").returncode == 0
+    assert runner.read_json("conformance-results/results.json")["target"]["name"] == "mine"
+    assert not runner.calls("cmake")
+
+
 def test_cordon_is_built_unless_it_is_given(runner, action, built):
     assert "cannot find the program" in action(target="", program="calls").stderr
     assert not runner.calls("cmake")

@@ -1,5 +1,7 @@
 """The README's two commands, and the workflow's own steps."""
 
+import zipfile
+
 import pytest
 
 # Linux has no such accounts and no logon. The rest of the way to a standard user is the real one.
@@ -107,6 +109,16 @@ def test_unit_tests_and_benchmark_both_run_and_both_count(runner, tests, benchma
     run = runner.run("windows/test-build.ps1", BUILD_FOLDER="bin", RUN_AS="current", OUT_FOLDER="o")
     assert run.returncode == status
     assert runner.calls("python")[0][1:3] == ["--cordon", str(runner.folder / "bin/cordon.exe")]
+
+
+def test_the_kit_is_run_from_a_path_with_spaces_and_its_results_are_kept(runner):
+    script = zipfile.ZipInfo("check.cmd")
+    script.external_attr = 0o100755 << 16
+    with zipfile.ZipFile(runner.folder / "kit.zip", "w") as kit:
+        kit.writestr(script, '#!/bin/sh\nmkdir "${0%/*}/results-1$*"; exit 1')
+    run = runner.run("windows/run-kit.ps1", KIT_ZIP="kit.zip", RUN_AS="current", OUT_FOLDER="o")
+    assert run.returncode == 1, run.stderr
+    assert [path.name for path in (runner.folder / "o").iterdir()] == ["results-1--anonymous"]
 
 
 def test_the_fat_volume_is_named_to_later_steps(runner):
