@@ -1,6 +1,7 @@
 """Target files: what they make of a policy, and what is refused."""
 
 import json
+import re
 import sys
 import tomllib
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from cordon_conformance import targets, toml_file
 from cordon_conformance.errors import SuiteError
 from cordon_conformance.policy import Feature, Policy
+from cordon_conformance.probe import CHECKOUT
 from cordon_conformance.system import LINUX, WINDOWS
 from cordon_conformance.tree import Scratch, Tree
 
@@ -113,3 +115,12 @@ def test_what_the_built_in_targets_can_express(name, system, lacks):
     target = targets.FileTarget(targets.built_in(name, system))
     assert target.name == name
     assert set(Feature) - target.features == {Feature[each] for each in lacks.split()}
+
+
+def test_the_manuals_examples_express_as_much_as_the_built_in_targets(tmp_path):
+    manual = (CHECKOUT / "docs" / "targets.md").read_text("utf-8")
+    examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[:2]
+    for name, text in zip(("bwrap", "srt"), examples, strict=True):
+        (tmp_path / name).write_text(text)
+        built_in = targets.FileTarget(targets.built_in(name, LINUX))
+        assert targets.FileTarget(tmp_path / name).features == built_in.features
