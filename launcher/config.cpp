@@ -58,6 +58,7 @@ constexpr known_key known_keys[] = {
     {"cordon.", "hide", type::array, CORDON_HIDE},
     {"cordon.", "hide_env", type::array, CORDON_HIDE_ENV},
     {"cordon.", "allow_hosts", type::array, CORDON_ALLOW_HOST},
+    {"cordon.", "publish", type::array, CORDON_PUBLISH},
     {"cordon.", "isolation", type::string, CORDON_ISOLATION},
     {"cordon.", "compatibility_layer", type::boolean, CORDON_COMPATIBILITY_LAYER},
     {"cordon.", "timeout", type::floating_point, CORDON_TIMEOUT},
@@ -160,7 +161,8 @@ entries config_reader::all(string_view table, string_view name) const
 
         if (value && value->is_array()) {
             for (const node &item : *value->as_array()) {
-                expect(item, key + ", entry " + std::to_string(found.size() + 1), type::string);
+                expect(item, key + ", entry " + std::to_string(found.size() + 1),
+                       key == "publish" ? type::integer : type::string);
                 found.push_back({&item, key, "", text_of(item)});
             }
         } else if (value && value->is_table()) {

@@ -61,6 +61,7 @@ static const char policy_options[] =
     "      --network off|on      default: off\n"
     "      --allow-host HOST[:PORT]\n"
     "                            reach this host through Cordon's proxy *\n"
+    "      --publish PORT        let this machine reach that port inside *\n"
     "      --isolation strict|compatible\n"
     "                            Windows: compatible suits more tools, but confines less\n"
     "      --compatibility-layer on|off\n"

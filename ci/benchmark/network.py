@@ -144,13 +144,16 @@ class Bench:
             "ssh_blocked_s": self.seconds(["ssh", "-p", port, host], "network is off"),
         }
 
-    def fetch(self, path: int | str, *, confined: bool = True) -> tuple[float, float]:
+    def fetch(
+        self, path: int | str, *, confined: bool = True, forwarded: bool = False
+    ) -> tuple[float, float]:
         """The seconds that the client took, and the peak memory of the program that was started."""
         at_once, megabytes = (1, path) if isinstance(path, int) else (CROWD, CROWD)
         url = f"http://{self.server.address}/{path}"
+        client = [url, str(at_once), *(["direct"] if forwarded else [])]
         launcher = [*self.run, "--allow-host", self.server.address, "--"] if confined else []
         with subprocess.Popen(
-            [*launcher, sys.executable, str(Path(__file__).resolve()), url, str(at_once)],
+            [*launcher, sys.executable, str(Path(__file__).resolve()), *client],
             env=self.environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -169,6 +172,7 @@ class Bench:
             proxied.append(self.fetch(DOWNLOAD_MEGABYTES))
         direct_seconds = statistics.median(direct)
         proxied_seconds = statistics.median(seconds for seconds, _ in proxied)
+        ported = [self.fetch(DOWNLOAD_MEGABYTES, forwarded=True) for _ in range(ROUNDS)]
         crowd_seconds, crowd_peak = self.fetch("crowd")
         return {
             "direct_mb_per_s": DOWNLOAD_MEGABYTES / direct_seconds,
@@ -176,6 +180,9 @@ class Bench:
             "proxy_share_of_direct": direct_seconds / proxied_seconds,
             "peak_mb_for_64_mb": self.fetch(64)[1],
             "peak_mb_for_1_gb": max(peak for _, peak in proxied),
+            "port_mb_per_s": DOWNLOAD_MEGABYTES / statistics.median(each for each, _ in ported),
+            "port_peak_mb_for_64_mb": self.fetch(64, forwarded=True)[1],
+            "port_peak_mb_for_1_gb": max(peak for _, peak in ported),
             "200_connections_s": crowd_seconds,
             "peak_mb_for_200_connections": crowd_peak,
         }
@@ -196,7 +203,9 @@ def measure(cordon: Path, scratch: Path) -> dict[str, float]:
 
 def main(arguments: list[str]) -> None:
     match arguments:
-        case [url, at_once] if url.startswith("http://"):
+        case [url, at_once, *direct] if url.startswith("http://"):
+            if direct:
+                os.environ["no_proxy"] = "*"
             act_as_client(url, int(at_once))
         case [cordon]:
             with tempfile.TemporaryDirectory() as scratch:

@@ -45,6 +45,10 @@ def _network(bench: Bench) -> Iterator[Figure]:
     large, small = found["peak_mb_for_1_gb"], found["peak_mb_for_64_mb"]
     detail = f"{number(large)} against {number(small)}"
     yield Figure("1 GB download: peak memory over 64 MB's", large - small, "MB", 1, detail=detail)
+    if not ON_WINDOWS:
+        yield Figure("a forwarded port", found["port_mb_per_s"], "MB/s", at_least=500)
+        growth = found["port_peak_mb_for_1_gb"] - found["port_peak_mb_for_64_mb"]
+        yield Figure("a forwarded port: peak memory for 1 GB over 64 MB's", growth, "MB", 1)
     detail = f"peak memory {number(found['peak_mb_for_200_connections'])} MB"
     yield Figure("200 connections all finish", found["200_connections_s"], "s", detail=detail)
 

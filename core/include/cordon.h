@@ -64,7 +64,8 @@ typedef enum cordon_setting {
     /* Of these two lists together, the last value that matches a variable decides. */
     CORDON_HIDE_ENV, /* a pattern of names, with * and ?, in any case; after `!`, an exception */
     CORDON_SET_ENV,  /* NAME=VALUE */
-    CORDON_COMPATIBILITY_LAYER /* Windows: "on" (default) or "off" */
+    CORDON_COMPATIBILITY_LAYER, /* Windows: "on" (default) or "off" */
+    CORDON_PUBLISH              /* list: a port inside that the machine's loopback reaches */
 } cordon_setting;
 
 /* Returns the default policy, or NULL if memory ran out. */
@@ -89,27 +90,29 @@ CORDON_API const char *cordon_version(void);
 /* Facts: all that the library has to tell. Fields that a topic does not name are "" or 0. */
 
 typedef enum cordon_topic {
-    CORDON_FACT_SETTING,      /* subject: its name; state: its value; origin */
-    CORDON_FACT_WRITABLE,     /* subject: a path; state: workspace, root, temp or cache; origin */
-    CORDON_FACT_PROTECTED,    /* subject: a path; reason: the rule; origin */
-    CORDON_FACT_HIDDEN,       /* subject: a path; reason; origin */
-    CORDON_FACT_HOST,         /* subject: an allowed host; origin */
-    CORDON_FACT_GUARANTEE,    /* subject: its name; state: enforced, advisory or off; reason: how */
-    CORDON_FACT_VERDICT,      /* subject: a path; state: writable, protected, read-only or hidden;
-                                 reason: the rule; origin; remedy: what would change it */
-    CORDON_FACT_PROGRESS,     /* subject: a path being walked; count: entries so far */
-    CORDON_FACT_MARKED,       /* subject: a path; state: root or hidden; count: entries;
-                                 reason: how long, and with what effect; remedy: how to undo it */
-    CORDON_FACT_REFUSED,      /* subject: a HOST:PORT that the proxy refused; reason; remedy */
-    CORDON_FACT_TRACE,        /* subject: a path; state: root, hidden, placeholder, cache or state;
-                                 reason: how long it stays; time: since when */
-    CORDON_FACT_REVOKED,      /* subject: a path; state: as for a trace; count: entries changed */
-    CORDON_FACT_CHECK,        /* subject: its name; state: held, advisory, broken or note;
-                                 reason; remedy */
-    CORDON_FACT_WARNING,      /* subject: a path; reason; remedy */
-    CORDON_FACT_VARIABLE,     /* subject: a pattern or a name; state: hidden, kept or set; origin */
-    CORDON_FACT_WITHOUT_LAYER /* subject: a program that ran without the compatibility layer; reason
-                               */
+    CORDON_FACT_SETTING,   /* subject: its name; state: its value; origin */
+    CORDON_FACT_WRITABLE,  /* subject: a path; state: workspace, root, temp or cache; origin */
+    CORDON_FACT_PROTECTED, /* subject: a path; reason: the rule; origin */
+    CORDON_FACT_HIDDEN,    /* subject: a path; reason; origin */
+    CORDON_FACT_HOST,      /* subject: an allowed host; origin */
+    CORDON_FACT_GUARANTEE, /* subject: its name; state: enforced, advisory or off; reason: how */
+    CORDON_FACT_VERDICT,   /* subject: a path; state: writable, protected, read-only or hidden;
+                              reason: the rule; origin; remedy: what would change it */
+    CORDON_FACT_PROGRESS,  /* subject: a path being walked; count: entries so far */
+    CORDON_FACT_MARKED,    /* subject: a path; state: root or hidden; count: entries;
+                              reason: how long, and with what effect; remedy: how to undo it */
+    CORDON_FACT_REFUSED,   /* subject: a HOST:PORT that the proxy refused; reason; remedy */
+    CORDON_FACT_TRACE,     /* subject: a path; state: root, hidden, placeholder, cache or state;
+                              reason: how long it stays; time: since when */
+    CORDON_FACT_REVOKED,   /* subject: a path; state: as for a trace; count: entries changed */
+    CORDON_FACT_CHECK,     /* subject: its name; state: held, advisory, broken or note;
+                              reason; remedy */
+    CORDON_FACT_WARNING,   /* subject: a path; reason; remedy */
+    CORDON_FACT_VARIABLE,  /* subject: a pattern or a name; state: hidden, kept or set; origin */
+    CORDON_FACT_WITHOUT_LAYER, /* subject: a program that ran without the compatibility layer;
+                                * reason
+                                */
+    CORDON_FACT_PORT           /* subject: a published port; origin */
 } cordon_topic;
 
 /* A fact's `state`, for programs to compare. A setting's value has none. */

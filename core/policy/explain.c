@@ -29,6 +29,12 @@ static void describe_value(const run_plan *plan, cordon_topic topic, const char 
         (cordon_fact){.topic = topic, .subject = subject, .state = state, .origin = origin});
 }
 
+static void describe_list(const run_plan *plan, cordon_topic topic, const value_list *values)
+{
+    for (size_t i = 0; i < values->count; i++)
+        describe_value(plan, topic, values->items[i].text, NULL, values->items[i].origin);
+}
+
 static void describe_writable(const run_plan *plan, const char *path, cordon_fact_state kind,
                               const char *origin)
 {
@@ -60,7 +66,6 @@ void cordon_describe(run_plan *plan, const cordon_policy *policy)
                                              CORDON_ISOLATION,    CORDON_TIMEOUT,
                                              CORDON_KEEP_MINUTES, CORDON_COMPATIBILITY_LAYER,
                                              CORDON_CONFIG};
-    const value_list *hosts = &policy->values[CORDON_ALLOW_HOST];
 
     if (!plan->listener.callback)
         return;
@@ -81,8 +86,8 @@ void cordon_describe(run_plan *plan, const cordon_policy *policy)
         describe_writable(plan, plan->cache, CORDON_IS_CACHE, "default");
     describe_restricted(plan, &plan->restricted);
     describe_restricted(plan, &plan->redundant);
-    for (size_t i = 0; i < hosts->count; i++)
-        describe_value(plan, CORDON_FACT_HOST, hosts->items[i].text, NULL, hosts->items[i].origin);
+    describe_list(plan, CORDON_FACT_HOST, &policy->values[CORDON_ALLOW_HOST]);
+    describe_list(plan, CORDON_FACT_PORT, &policy->values[CORDON_PUBLISH]);
     describe_variables(plan, &policy->values[CORDON_HIDE_ENV]);
     cordon_backend_describe(plan);
 }

@@ -96,6 +96,7 @@ static void copy_settings(run_plan *plan, const cordon_policy *policy)
             (policy->started ? policy->started : cordon_clock()) + (int64_t)plan->timeout_ms;
     plan->keep_seconds = (uint32_t)((keep_ms + 999) / 1000);
     plan->allowed_hosts = copy_list(&plan->memory, &policy->values[CORDON_ALLOW_HOST]);
+    plan->published_ports = copy_list(&plan->memory, &policy->values[CORDON_PUBLISH]);
     plan->variable_rules = copy_list(&plan->memory, &policy->values[CORDON_HIDE_ENV]);
 }
 

@@ -6,7 +6,7 @@
 
 /* A policy as it was asked for: checked text, with no path resolved yet. */
 
-enum { SETTING_COUNT = CORDON_COMPATIBILITY_LAYER + 1 };
+enum { SETTING_COUNT = CORDON_PUBLISH + 1 };
 
 typedef struct setting_value {
     const char *text;
@@ -85,7 +85,7 @@ typedef struct run_plan {
     const char *cache;  /* in `state`, writable, kept between runs; NULL in a read-only run */
 
     bool network;
-    text_list allowed_hosts;
+    text_list allowed_hosts, published_ports;
     text_list variable_rules; /* PATTERN, !PATTERN or NAME=VALUE; the last that matches decides */
     bool compatible;
     bool layer;          /* Windows: the compatibility layer goes into each process */

@@ -30,6 +30,7 @@ static const setting_rule rules[SETTING_COUNT] = {
     [CORDON_CONFIG] = {"config", NULL, NULL, 0},
     [CORDON_STATE] = {"state", NULL, NULL, 0},
     [CORDON_HIDE_ENV] = {"hide-env", NULL, NULL, 1000},
+    [CORDON_PUBLISH] = {"publish", NULL, NULL, 100},
     [CORDON_SET_ENV] = {"set-env", NULL, NULL, 1000},
     [CORDON_COMPATIBILITY_LAYER] = {"compatibility-layer", "on", "off", 0},
 };
@@ -114,6 +115,9 @@ static cordon_status check_value(cordon_setting setting, const char *value, cord
                            "expected one variable's name, in which * and ? are wildcards");
     if (setting == CORDON_SET_ENV && (!strchr(value, '=') || strchr("=!", *value)))
         return cordon_fail(error, CORDON_INVALID, "expected NAME=VALUE");
+    if (setting == CORDON_PUBLISH && !cordon_port_number(value))
+        return cordon_fail(error, CORDON_INVALID, "expected a port from 1 to 65535, not \"%.200s\"",
+                           value);
     return setting == CORDON_ALLOW_HOST ? cordon_host_rule_check(value, error) : CORDON_OK;
 }
 

@@ -1,4 +1,4 @@
 target_sources(cordon_system PRIVATE
   socket.c)
 target_sources(cordon_core PRIVATE
-  host.c http.c lookup.c proxy.c relay.c serve.c upstream.c)
+  forward.c host.c http.c lookup.c proxy.c relay.c serve.c upstream.c)

@@ -122,6 +122,14 @@ cordon_status cordon_host_rule_check(const char *rule, cordon_error *error)
     return CORDON_OK;
 }
 
+unsigned cordon_port_number(const char *text)
+{
+    uint64_t port;
+
+    return cordon_span_number(cordon_span(text), &port) && port <= HIGHEST_PORT ? (unsigned)port
+                                                                                : 0;
+}
+
 static bool rule_allows(const char *rule, const endpoint *target)
 {
     endpoint listed;

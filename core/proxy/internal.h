@@ -46,10 +46,18 @@ bool cordon_poll(intptr_t stop, poll_entry only, int milliseconds);
 size_t cordon_descriptor_limit(void);
 bool cordon_lacked_descriptor(void);
 
+bool cordon_port_was_taken(void);
+
+intptr_t cordon_open_socket(int family, int type);
 bool cordon_never_block(intptr_t socket);
+/* A port of 0 becomes a free one. On failure the socket is closed. */
+bool cordon_listen(intptr_t *socket, const ip_address *address, unsigned *port);
 /* Fails if the new socket would leave too few descriptors to serve the clients that there are. */
 intptr_t cordon_accept(intptr_t listening);
 intptr_t cordon_connect(intptr_t stop, const ip_address *address, unsigned port, int milliseconds);
+/* The same with a socket that is open already, or NO_SOCKET. On failure it is closed. */
+intptr_t cordon_connect_socket(intptr_t opened, intptr_t stop, const ip_address *address,
+                               unsigned port, int milliseconds);
 
 /* Each returns a count of bytes, or one of these. Receiving 0 means that the peer has finished. */
 enum { SOCKET_BROKEN = -1, SOCKET_BUSY = -2 };
@@ -187,6 +195,20 @@ bool cordon_send_text(intptr_t socket, const char *text, intptr_t stop, int mill
 void cordon_drain(stream *incoming, intptr_t stop);
 /* Runs until both streams end, one breaks, nothing moves for `idle_ms`, or `stop` is set. */
 void cordon_relay(stream *outward, stream *inward, intptr_t stop, int idle_ms);
+/* Call it before closing. A side that has been sent its whole stream keeps it. */
+void cordon_reset_if_cut(const stream *moving);
+
+/* forward.c */
+
+typedef struct forward {
+    socket_source source;
+    unsigned port;     /* 0: this is the HTTP proxy */
+    bool is_published; /* clients are outside and the server is inside, not the other way round */
+    ip_address addresses[2];
+    size_t count;
+} forward;
+
+void cordon_forward(const proxy *service, stream *from_client, stream *from_server);
 
 /* proxy.c and serve.c */
 
@@ -202,6 +224,7 @@ typedef struct worker {
 
 /* It refers to nothing of the run's, because a worker in a name lookup may outlive the run. */
 struct proxy {
+    forward route;
     text_list rules;
     upstreams upstream;
     intptr_t listening, stop;
@@ -218,6 +241,10 @@ struct proxy {
     worker workers[MOST_CLIENTS];
 };
 
+/* As cordon_proxy_start, or with a `route` and no plan, for a forwarded port. */
+cordon_status cordon_workers_start(const run_plan *plan, const char *const *inherited,
+                                   const forward *route, intptr_t listening, proxy **started,
+                                   cordon_error *error);
 /* Reads the request of the worker's client, then refuses it or relays it. */
 void cordon_serve(worker *serving);
 

@@ -44,6 +44,9 @@ static intptr_t next_client(proxy *running)
         if (cordon_poll(running->stop, (poll_entry){running->listening, true, false}, FOREVER))
             client = cordon_accept(running->listening);
     }
+    /* A command may connect to a forwarded port, send and end before it has been accepted. */
+    if (client == NO_SOCKET && running->route.port && !running->route.is_published)
+        client = cordon_accept(running->listening);
     cordon_unlock(&running->accepting);
     return client;
 }
@@ -87,7 +90,7 @@ static cordon_status begin(proxy *made, const run_plan *plan, const char *const 
     made->stop = cordon_event_new();
     if (made->stop == NO_SOCKET || !cordon_never_block(made->listening))
         return cordon_fail_os(error, "start", "the proxy");
-    for (size_t i = 0; i < plan->allowed_hosts.count; i++)
+    for (size_t i = 0; plan && i < plan->allowed_hosts.count; i++)
         LIST_PUSH(memory, made->rules, cordon_format(memory, "%s", plan->allowed_hosts.items[i]));
     if (made->rules.count > 0)
         cordon_upstreams_read(memory, inherited, &made->upstream);
@@ -100,8 +103,9 @@ static cordon_status begin(proxy *made, const run_plan *plan, const char *const 
     return status;
 }
 
-cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inherited,
-                                 intptr_t listening, proxy **started, cordon_error *error)
+cordon_status cordon_workers_start(const run_plan *plan, const char *const *inherited,
+                                   const forward *route, intptr_t listening, proxy **started,
+                                   cordon_error *error)
 {
     proxy *made = calloc(1, sizeof(*made));
 
@@ -111,7 +115,10 @@ cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inheri
         return cordon_fail(error, CORDON_FAILED, "out of memory");
     }
     made->listening = listening;
-    made->listener = plan->listener;
+    if (route)
+        made->route = *route;
+    else
+        made->listener = plan->listener;
     made->head_ms = HEAD_MS;
     made->idle_ms = IDLE_MS;
     made->most_workers = most_workers();
@@ -123,6 +130,12 @@ cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inheri
     else
         cordon_proxy_stop(made);
     return status;
+}
+
+cordon_status cordon_proxy_start(const run_plan *plan, const char *const *inherited,
+                                 intptr_t listening, proxy **started, cordon_error *error)
+{
+    return cordon_workers_start(plan, inherited, NULL, listening, started, error);
 }
 
 void cordon_proxy_stop(proxy *running)

@@ -23,6 +23,28 @@ void cordon_proxy_stop(proxy *running);
 void cordon_proxy_report_refusal(proxy *running, const char *target, const char *reason,
                                  const char *remedy);
 
+/* Forwarded ports, for a sandbox with a network of its own. */
+
+/* Makes a non-blocking TCP socket in that network, or returns -1. Any thread may call it. */
+typedef struct socket_source {
+    intptr_t (*open)(void *context, int family);
+    void *context;
+} socket_source;
+
+typedef struct forwards {
+    LIST(proxy *) running;
+} forwards;
+
+bool cordon_forwards_any(const run_plan *plan);
+bool cordon_forwards_port(const run_plan *plan, unsigned port);
+/* For each published port, and each allowed loopback port. Stop them whatever the result. */
+cordon_status cordon_forwards_start(forwards *all, run_plan *plan, socket_source source,
+                                    cordon_error *error);
+/* Call it once the command has ended. It first passes on what that has sent. */
+void cordon_forwards_stop(forwards *all);
+
+/* The port that a text names, or 0. */
+unsigned cordon_port_number(const char *text);
 /* Checks the spelling of one HOST[:PORT] rule. */
 cordon_status cordon_host_rule_check(const char *rule, cordon_error *error);
 

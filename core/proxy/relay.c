@@ -143,9 +143,10 @@ void cordon_relay(stream *outward, stream *inward, intptr_t stop, int idle_ms)
                            idle_ms))
         continue;
     cordon_arena_free(&inward->memory);
-    /* A side that has been sent its whole stream keeps it. */
-    if (!inward->has_ended)
-        cordon_reset_on_close(inward->to);
-    if (!outward->has_ended)
-        cordon_reset_on_close(outward->to);
+}
+
+void cordon_reset_if_cut(const stream *moving)
+{
+    if (!moving->has_ended)
+        cordon_reset_on_close(moving->to);
 }

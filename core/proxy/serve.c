@@ -182,6 +182,13 @@ static bool begin(connection *served, const upstream *via)
                             service->stop, service->head_ms);
 }
 
+static void relay(connection *served)
+{
+    cordon_relay(served->outward, served->inward, served->service->stop, served->service->idle_ms);
+    cordon_reset_if_cut(served->outward);
+    cordon_reset_if_cut(served->inward);
+}
+
 static void route(connection *served)
 {
     const proxy *service = served->service;
@@ -189,9 +196,9 @@ static void route(connection *served)
     const http_request *request = &served->request;
     const endpoint *target = &request->target;
     const upstream *via = cordon_upstream_for(&service->upstream, target, request->is_tunnel);
-    /* Where the command shares this machine's loopback, it could have connected by itself. */
-    bool is_local =
-        cordon_network_is_advisory && request->has_local_pass && cordon_is_localhost(target);
+    /* The command could have connected by itself: to a shared loopback, or a forwarded port. */
+    bool is_local = request->has_local_pass && cordon_is_localhost(target) &&
+                    (cordon_network_is_advisory || cordon_rules_allow(rules, target));
 
     served->target = cordon_format(&served->memory, "%s:%u", target->host, target->port);
     if (!is_local && !cordon_rules_allow(rules, target))
@@ -205,7 +212,7 @@ static void route(connection *served)
                              via->fault),
                "correct that variable, or add the host to no_proxy");
     else if (reach(served, via ? &via->at : target, via || is_local) && begin(served, via))
-        cordon_relay(served->outward, served->inward, service->stop, service->idle_ms);
+        relay(served);
 }
 
 static void read_request(connection *served)
@@ -240,7 +247,10 @@ void cordon_serve(worker *serving)
     stream inward = {NO_SOCKET, serving->client, second, .received = {second, 0}};
     connection served = {serving->owner, serving, .outward = &outward, .inward = &inward};
 
-    read_request(&served);
+    if (serving->owner->route.port)
+        cordon_forward(serving->owner, &outward, &inward);
+    else
+        read_request(&served);
     cordon_close_socket(outward.to);
     cordon_arena_free(&served.memory);
     free(buffers);

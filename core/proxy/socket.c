@@ -66,14 +66,18 @@ static void switch_on(intptr_t socket, int level, int option)
     (void)setsockopt((native_socket)socket, level, option, (const char *)&on, sizeof(on));
 }
 
-static bool bind_to_loopback(intptr_t socket, socket_address *bound)
+static bool bind_to(intptr_t socket, const ip_address *address, unsigned port,
+                    socket_address *bound)
 {
-    ip_address address = cordon_ipv4(loopback);
-    socklen_t size = to_native(&address, 0, bound);
+    socklen_t size = to_native(address, port, bound);
 
 #ifdef _WIN32
     /* Otherwise another program may bind the same port and take its traffic. */
     switch_on(socket, SOL_SOCKET, SO_EXCLUSIVEADDRUSE);
+#else
+    /* Otherwise the last run's connections would keep a published port for a minute. */
+    if (port)
+        switch_on(socket, SOL_SOCKET, SO_REUSEADDR);
 #endif
     return bind((native_socket)socket, &bound->any, size) == 0 &&
            getsockname((native_socket)socket, &bound->any, &size) == 0;
@@ -104,7 +108,7 @@ bool cordon_never_block(intptr_t socket)
     return ioctlsocket((SOCKET)socket, (long)FIONBIO, &on) == 0;
 }
 
-static intptr_t open_socket(int family, int type)
+intptr_t cordon_open_socket(int family, int type)
 {
     WSADATA ignored;
     /* Never undone: a lookup that was abandoned may still be inside Winsock. */
@@ -134,9 +138,10 @@ static intptr_t accept_socket(intptr_t listening)
 intptr_t cordon_event_new(void)
 {
     socket_address self;
-    intptr_t event = open_socket(AF_INET, SOCK_DGRAM);
+    ip_address address = cordon_ipv4(loopback);
+    intptr_t event = cordon_open_socket(AF_INET, SOCK_DGRAM);
 
-    if (event == NO_SOCKET || !bind_to_loopback(event, &self) ||
+    if (event == NO_SOCKET || !bind_to(event, &address, 0, &self) ||
         connect((SOCKET)event, &self.any, sizeof(self.v4)) != 0)
         return give_up(event);
     return event;
@@ -179,7 +184,7 @@ bool cordon_never_block(intptr_t socket)
     return fcntl((int)socket, F_SETFL, O_NONBLOCK) == 0;
 }
 
-static intptr_t open_socket(int family, int type)
+intptr_t cordon_open_socket(int family, int type)
 {
     return socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
@@ -248,6 +253,11 @@ bool cordon_lacked_descriptor(void)
     return cordon_os_code() == SOCKET_CODE(EMFILE);
 }
 
+bool cordon_port_was_taken(void)
+{
+    return cordon_os_code() == SOCKET_CODE(EADDRINUSE);
+}
+
 bool cordon_poll_two(intptr_t stop, poll_entry first, poll_entry second, int milliseconds)
 {
     poll_entry entries[] = {{stop, stop != NO_SOCKET, false}, first, second};
@@ -266,18 +276,28 @@ bool cordon_event_wait(intptr_t event, int milliseconds)
     return cordon_poll(NO_SOCKET, (poll_entry){event, true, false}, milliseconds);
 }
 
-cordon_status cordon_listen_on_loopback(intptr_t *listening, unsigned *port, cordon_error *error)
+bool cordon_listen(intptr_t *socket, const ip_address *address, unsigned *port)
 {
     socket_address bound;
 
-    *listening = open_socket(AF_INET, SOCK_STREAM);
-    if (*listening == NO_SOCKET || !bind_to_loopback(*listening, &bound) ||
-        listen((native_socket)*listening, SOMAXCONN) != 0) {
-        *listening = give_up(*listening);
-        return cordon_fail_os(error, "listen on", "127.0.0.1");
+    if (*socket == NO_SOCKET || !bind_to(*socket, address, *port, &bound) ||
+        listen((native_socket)*socket, SOMAXCONN) != 0) {
+        *socket = give_up(*socket);
+        return false;
     }
-    *port = ntohs(bound.v4.sin_port);
-    return CORDON_OK;
+    *port = ntohs(bound.v4.sin_port); /* in the same place for IPv6 */
+    return true;
+}
+
+cordon_status cordon_listen_on_loopback(intptr_t *listening, unsigned *port, cordon_error *error)
+{
+    ip_address address = cordon_ipv4(loopback);
+
+    *listening = cordon_open_socket(AF_INET, SOCK_STREAM);
+    *port = 0;
+    return cordon_listen(listening, &address, port)
+               ? CORDON_OK
+               : cordon_fail_os(error, "listen on", "127.0.0.1");
 }
 
 /* The two ends have already chosen their packets; holding small ones back only adds delay. */
@@ -293,11 +313,11 @@ intptr_t cordon_accept(intptr_t listening)
     return without_delay(accept_socket(listening));
 }
 
-intptr_t cordon_connect(intptr_t stop, const ip_address *address, unsigned port, int milliseconds)
+intptr_t cordon_connect_socket(intptr_t opened, intptr_t stop, const ip_address *address,
+                               unsigned port, int milliseconds)
 {
     socket_address peer;
     socklen_t size = to_native(address, port, &peer);
-    intptr_t opened = open_socket(peer.any.sa_family, SOCK_STREAM);
     int code = SOCKET_CODE(ETIMEDOUT);
 
     if (opened == NO_SOCKET ||
@@ -308,6 +328,13 @@ intptr_t cordon_connect(intptr_t stop, const ip_address *address, unsigned port,
         (void)getsockopt((native_socket)opened, SOL_SOCKET, SO_ERROR, (char *)&code, &size);
     SET_SOCKET_CODE(code);
     return code == 0 ? without_delay(opened) : give_up(opened);
+}
+
+intptr_t cordon_connect(intptr_t stop, const ip_address *address, unsigned port, int milliseconds)
+{
+    intptr_t opened = cordon_open_socket(cordon_is_ipv4(address) ? AF_INET : AF_INET6, SOCK_STREAM);
+
+    return cordon_connect_socket(opened, stop, address, port, milliseconds);
 }
 
 bool cordon_loopback_accepts(unsigned port)

@@ -25,7 +25,8 @@ def test_the_manuals_example_sets_what_it_says(box):
     assert box.workspace / "deploy" in paths(policy["protected"])
     assert paths(policy["hidden"]) == [secrets]
     assert [entry["host"] for entry in policy["allowed_hosts"]] == ["*.example.org"]
-    assert policy["settings"]["timeout"] == {"value": "600", "origin": f"{config}:12: timeout"}
+    assert policy["settings"]["timeout"] == {"value": "600", "origin": f"{config}:13: timeout"}
+    assert [entry["port"] for entry in policy["published_ports"]] == ["3000"]
 
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"], ids=["plain", "bom"])

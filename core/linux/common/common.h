@@ -71,7 +71,7 @@ typedef struct launch {
     int64_t deadline;       /* on cordon_clock(), or 0 */
     unsigned proxy_port;    /* 0: the command shares the host's network */
     int landlock;
-    bool is_root, takes_terminal;
+    bool is_root, forwards_ports, takes_terminal;
 } launch;
 
 /* launch_file.c: a launch in a file, for an init that is no copy of the host. */
@@ -84,6 +84,7 @@ bool cordon_launch_read(launch *start, int file, arena *memory);
 typedef enum message_kind {
     MESSAGE_PROCEED,
     MESSAGE_SIGNAL, /* value: a signal for the command */
+    MESSAGE_SOCKET, /* value: a family; the answer, with errno, goes to the descriptor */
     MESSAGE_STREAM, /* to the child; value: the number that the descriptor is to have */
     /* To the host */
     MESSAGE_CLONED, /* from the helper; value: init's process id */

@@ -4,6 +4,7 @@
 
 #include "backend.h"
 #include "linux/common/common.h"
+#include "proxy/proxy.h"
 
 /* launch.c: all of a launch but its descriptors. */
 cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_command *command,
@@ -20,6 +21,17 @@ cordon_status cordon_fail_namespaces(cordon_error *error, int code);
 
 /* explain.c: 0 without Landlock. */
 int cordon_landlock_version(void);
+
+/* ports.c */
+
+typedef struct ports {
+    forwards forwarded;
+    int channel;
+    thread_lock asking;
+} ports;
+
+/* Starts forwarding, then lets init start the command. */
+cordon_status cordon_ports_open(ports *run, run_plan *plan, int channel, cordon_error *error);
 
 /* placeholder.c */
 

@@ -173,6 +173,9 @@ cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_com
         return cordon_fail_os(error, "name", "the temp folder");
     start->temp = cordon_format(memory, "/dev/shm/cordon-%08" PRIx32, (uint32_t)tag);
     start->proxy_port = plan->network ? 0 : FIRST_PROXY_PORT + (unsigned)(tag >> 32) % PROXY_PORTS;
+    while (start->proxy_port && cordon_forwards_port(plan, start->proxy_port))
+        start->proxy_port--;
+    start->forwards_ports = cordon_forwards_any(plan);
     start->workspace = plan->workspace;
     start->deadline = plan->deadline;
     start->landlock = cordon_landlock_version();

@@ -20,6 +20,7 @@ struct backend_run {
     int channel;
     int listener; /* until the proxy has it */
     proxy *proxy;
+    ports ports;
     cordon_error proxy_error; /* for the wait to report, as the command may have started */
     bool has_started, has_ended;
     message last;
@@ -69,7 +70,8 @@ static cordon_status failure_of(backend_run *run, const char *name, cordon_error
     const message *last = &run->last;
     const char *step = last->step;
 
-    if (run->proxy_error.status != CORDON_OK)
+    /* If init has failed, the ports failed only because of that. */
+    if (run->proxy_error.status != CORDON_OK && last->kind < MESSAGE_FAILED)
         return (*error = run->proxy_error).status;
     switch (last->kind) {
     case MESSAGE_FAILED:
@@ -170,6 +172,8 @@ static void start_proxy(backend_run *run, const cordon_command *command)
         cordon_proxy_start(run->plan, command->environment, run->listener, &run->proxy,
                            &run->proxy_error);
     run->listener = -1;
+    if (run->proxy_error.status == CORDON_OK && cordon_forwards_any(run->plan))
+        cordon_ports_open(&run->ports, run->plan, run->channel, &run->proxy_error);
     if (run->proxy_error.status != CORDON_OK)
         cordon_backend_kill(run, 0);
 }
@@ -220,6 +224,7 @@ static void finish(backend_run *run)
     /* Init has ended the tree, so this can go on while the kernel tears the namespaces down. */
     if (run->last.kind == MESSAGE_EXITED && run->last.sender)
         cordon_journal_close(&run->placeholders, run->plan);
+    cordon_forwards_stop(&run->ports.forwarded);
     cordon_proxy_stop(run->proxy);
     run->proxy = NULL;
     close_descriptor(&run->listener);

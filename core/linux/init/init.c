@@ -115,6 +115,20 @@ static void check_mounts(launch *start, const struct pollfd *timer, bool *was_mi
         cordon_mounts_repair(start, false);
 }
 
+/* Takes the host's next message. If that asks for a socket in this network, answers it. */
+static bool receive_from_host(message *received)
+{
+    if (!cordon_channel_receive(SLOT_CHANNEL, received))
+        return false;
+    if (received->kind == MESSAGE_SOCKET) {
+        SCOPED int made = socket(received->value, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+        cordon_channel_send(received->descriptor, MESSAGE_SOCKET, made < 0 ? errno : 0, made);
+        close_descriptor(&received->descriptor);
+    }
+    return true;
+}
+
 /* Returns the command's wait status, or that of a kill if the run is to end before it does. */
 static int supervise(launch *start, struct pollfd *events, pid_t command)
 {
@@ -130,9 +144,10 @@ static int supervise(launch *start, struct pollfd *events, pid_t command)
         if (events[EVENT_HOST_GONE].revents || events[EVENT_TIMEOUT].revents)
             break;
         if (events[EVENT_MESSAGE].revents) {
-            if (!cordon_channel_receive(SLOT_CHANNEL, &received))
+            if (!receive_from_host(&received))
                 break;
-            deliver(&watched, received.value);
+            if (received.kind == MESSAGE_SIGNAL)
+                deliver(&watched, received.value);
         }
         if (events[EVENT_MOUNTS].revents || events[EVENT_REPAIR].revents)
             check_mounts(start, &events[EVENT_REPAIR], &was_missing);
@@ -191,6 +206,11 @@ static void start_command(const launch *start, struct pollfd *events, int child)
 
     if (start->proxy_port)
         join_network(listener);
+    /* Each forwarded port listens before the command can try it. */
+    for (bool awaits_ports = start->forwards_ports; awaits_ports;
+         awaits_ports = received.kind != MESSAGE_PROCEED)
+        if (!receive_from_host(&received))
+            _exit(1);
     cordon_capabilities_set(start, CAPS_OF_INIT);
     if (poll(&events[EVENT_HOST_GONE], EVENT_TIMEOUT - EVENT_HOST_GONE + 1, 0) > 0)
         return;
