@@ -25,7 +25,8 @@ def test_the_manuals_example_sets_what_it_says(box):
     assert box.workspace / "deploy" in paths(policy["protected"])
     assert paths(policy["hidden"]) == [secrets]
     assert [entry["host"] for entry in policy["allowed_hosts"]] == ["*.example.org"]
-    assert policy["settings"]["timeout"] == {"value": "600", "origin": f"{config}:13: timeout"}
+    line = config.read_text().splitlines().index("timeout = 600") + 1
+    assert policy["settings"]["timeout"] == {"value": "600", "origin": f"{config}:{line}: timeout"}
     assert [entry["port"] for entry in policy["published_ports"]] == ["3000"]
 
 
