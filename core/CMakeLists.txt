@@ -24,7 +24,7 @@ else()
 endif()
 
 add_executable(cordon_helper helper/main.c selftest/child.c
-  $<$<BOOL:${WIN32}>:selftest/child_windows.c>)
+  $<$<BOOL:${WIN32}>:selftest/child_windows.c> $<$<BOOL:${WIN32}>:helper/git_stub.c>)
 target_link_libraries(cordon_helper PRIVATE cordon_system ${system_libraries})
 target_link_options(cordon_helper PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-s>)
 set_target_properties(cordon_helper PROPERTIES
@@ -37,7 +37,7 @@ add_custom_command(OUTPUT embedded.c
 add_custom_target(cordon_generated DEPENDS embedded.c)
 add_dependencies(cordon_core cordon_generated)
 
-foreach(folder IN ITEMS base policy git env state selftest proxy)
+foreach(folder IN ITEMS base policy git commit env state selftest proxy)
   add_subdirectory(${folder})
 endforeach()
 if(WIN32)

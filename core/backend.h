@@ -32,6 +32,14 @@ void cordon_backend_explain(run_plan *plan, cordon_fact *verdict);
 /* Whether a program that ignores the proxy reaches the network all the same. */
 extern const bool cordon_network_is_advisory;
 
+/* For `--git commit`. Where the private folder is not mounted, a stub sends git to it. */
+extern const bool cordon_backend_mounts_git;
+/* Creates plan->private_git.folder, empty, so that this run's command alone can write there. */
+cordon_status cordon_backend_make_git_folder(run_plan *plan, cordon_error *error);
+/* Runs a program, given by its full path and with all of `command` set, outside any sandbox. */
+cordon_status cordon_backend_run_unconfined(const cordon_command *command, const char *folder,
+                                            uint32_t *code, cordon_error *error);
+
 /* As cordon_setup, cordon_traces and cordon_revoke, caches aside. `path` is canonical or NULL. */
 cordon_status cordon_backend_setup(run_plan *plan, cordon_error *error);
 cordon_status cordon_backend_status(const char *state, const fact_listener *listener,

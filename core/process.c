@@ -2,12 +2,14 @@
 #include <stdlib.h>
 
 #include "backend.h"
+#include "commit/commit.h"
 #include "selftest/selftest.h"
 #include "state/state.h"
 
 struct cordon_process {
     run_plan plan;
     state_use state;
+    commit_run commits;
     backend_run *run;
     bool waited;
 };
@@ -28,9 +30,23 @@ static cordon_status start(cordon_process *process, const cordon_policy *policy,
         return cordon_fail_os(error, "read", "the environment");
     TRY(cordon_check_memory(&plan->memory, error));
     TRY(cordon_watch_repositories(plan, error));
+    if (plan->commits)
+        TRY(cordon_commit_begin(&process->commits, plan, command.environment, error));
     TRY(cordon_backend_spawn(plan, &command, &process->run, error));
     cordon_prune_start(&process->state);
     return CORDON_OK;
+}
+
+/* Once the command has gone. Each step is taken whatever came of the last, and only once. */
+static cordon_status finish(cordon_process *process, cordon_error *error)
+{
+    cordon_error later;
+    cordon_status status = cordon_check_repositories(&process->plan, error);
+    cordon_status imported =
+        cordon_commit_end(&process->commits, status == CORDON_OK ? error : &later);
+
+    cordon_state_release(&process->state);
+    return status == CORDON_OK ? imported : status;
 }
 
 cordon_status cordon_spawn(const cordon_policy *policy, const cordon_command *command,
@@ -67,8 +83,8 @@ cordon_status cordon_wait_for(cordon_process *process, int milliseconds, cordon_
         return status;
     process->waited = true;
     if (status == CORDON_OK)
-        status = cordon_check_repositories(&process->plan, error);
-    cordon_state_release(&process->state);
+        return finish(process, error);
+    (void)finish(process, &(cordon_error){0});
     return status;
 }
 
@@ -98,8 +114,7 @@ void cordon_process_free(cordon_process *process)
         return;
     if (process->run)
         cordon_backend_free(process->run);
-    (void)cordon_check_repositories(&process->plan, &(cordon_error){0});
-    cordon_state_release(&process->state);
+    (void)finish(process, &(cordon_error){0});
     cordon_plan_free(&process->plan);
     free(process);
 }

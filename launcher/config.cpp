@@ -59,6 +59,7 @@ constexpr known_key known_keys[] = {
     {"cordon.", "hide_env", type::array, CORDON_HIDE_ENV},
     {"cordon.", "allow_hosts", type::array, CORDON_ALLOW_HOST},
     {"cordon.", "publish", type::array, CORDON_PUBLISH},
+    {"cordon.", "git", type::string, CORDON_GIT},
     {"cordon.", "isolation", type::string, CORDON_ISOLATION},
     {"cordon.", "compatibility_layer", type::boolean, CORDON_COMPATIBILITY_LAYER},
     {"cordon.", "timeout", type::floating_point, CORDON_TIMEOUT},

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from figures import Figure, ms
-from harness import Bench, Command
+from harness import ON_WINDOWS, Bench, Command
 from trees import GITLINK, REGULAR, Trees, make_repository, write_index
 
 MEGABYTE = 1 << 20
@@ -69,11 +69,14 @@ def measure(bench: Bench) -> Iterator[Figure]:
     commands = {
         "small": Command(bench.launch(), small),
         "large": Command(bench.launch(), large),
+        "commits": Command(bench.launch("--git", "commit"), large),
         "pattern": Command(bench.launch("--hide", "**/.env"), large),
     }
     times = bench.compare(commands, rounds=10, batch=25)
     detail = f"{ms(times['large'])} against {ms(times['small'])}"
     ratio = times["large"] / times["small"]
     yield Figure("100,000 tracked files against 10", ratio, "times", 1.1, detail=detail)
+    added = (times["commits"] - times["large"]) * 1000
+    yield Figure("--git commit there adds", added, "ms", None if ON_WINDOWS else 10)
     yield Figure("--hide '**/.env' there adds", (times["pattern"] - times["large"]) * 1000, "ms")
     yield from _hostile(bench)

@@ -279,7 +279,17 @@ typedef struct input_file {
 bool cordon_input_open(input_file *file, const char *path);
 /* `count` falls short of `size` only at the file's end. */
 bool cordon_input_read(input_file *file, void *bytes, size_t size, size_t *count);
-void cordon_input_close(input_file *file);
+/* Creates or empties a file, and opens it for writing. */
+bool cordon_create_file(const char *path, intptr_t *handle);
+bool cordon_write_all(intptr_t handle, span bytes);
+void cordon_close_file(intptr_t handle);
+bool cordon_file_version(const char *path, file_version *version);
+/* `written` is that of a file_version. */
+bool cordon_set_written(const char *path, uint64_t written);
+/* For a file that nobody else is using. */
+bool cordon_write_file(const char *path, span bytes);
+/* The copy keeps the time when the file was written. */
+bool cordon_copy_file(const char *from, const char *to);
 /* At most `limit` bytes of a regular file, and a NUL. */
 const char *cordon_read_file(arena *memory, const char *path, size_t limit, size_t *size);
 
@@ -295,6 +305,8 @@ bool cordon_visit_folder(const char *path, folder_visitor *visit, void *context)
 bool cordon_list_folder(arena *memory, const char *path, size_t limit, text_list *names);
 /* False also if it cannot be listed. */
 bool cordon_is_empty_folder(const char *path);
+/* One folder, which on Windows inherits its permissions. True if it exists already. */
+bool cordon_make_folder(const char *path);
 /* With its parents, for the user alone. True if it exists already. */
 bool cordon_make_folders(const char *path);
 /* Fails if `to` is a folder that holds anything. */

@@ -3,6 +3,7 @@
 static const char *const state_names[] = {
     [CORDON_IS_WORKSPACE] = "workspace",
     [CORDON_IS_ROOT] = "root",
+    [CORDON_IS_COMMITS] = "commits",
     [CORDON_IS_TEMP] = "temp",
     [CORDON_IS_CACHE] = "cache",
     [CORDON_IS_PLACEHOLDER] = "placeholder",

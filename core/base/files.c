@@ -15,8 +15,31 @@ const char *cordon_read_file(arena *memory, const char *path, size_t limit, size
     char *text = cordon_alloc(memory, wanted + 1);
     bool was_read = text && cordon_input_read(&file, text, wanted, size);
 
-    cordon_input_close(&file);
+    cordon_close_file(file.handle);
     return was_read ? text : NULL;
+}
+
+bool cordon_file_version(const char *path, file_version *version)
+{
+    input_file file;
+
+    if (!cordon_input_open(&file, path))
+        return false;
+    *version = file.version;
+    cordon_close_file(file.handle);
+    return true;
+}
+
+bool cordon_write_file(const char *path, span bytes)
+{
+    intptr_t file;
+
+    if (!cordon_create_file(path, &file))
+        return false;
+
+    bool is_written = cordon_write_all(file, bytes);
+    cordon_close_file(file);
+    return is_written;
 }
 
 typedef struct name_collector {

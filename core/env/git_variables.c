@@ -121,12 +121,24 @@ static void close_git_transports(environment *variables, const char *stubs)
     cordon_environment_set(variables, "GIT_PROXY_COMMAND", stub);
 }
 
+static void use_git_stub(environment *variables, const run_plan *plan)
+{
+    const private_git *git = &plan->private_git;
+
+    cordon_environment_set(variables, "CORDON_GIT_PROGRAM", git->program);
+    cordon_environment_set(variables, "CORDON_GIT_DIR", git->folder);
+    cordon_environment_set(variables, "CORDON_GIT_WORK_TREE", git->work_tree);
+    cordon_environment_prepend(variables, "PATH", cordon_helper_git_stub(variables->memory, plan));
+}
+
 void cordon_set_git_variables(environment *variables, const run_plan *plan, const char *proxy_url)
 {
     if (!plan->network) {
         override_git_proxies(variables, plan, proxy_url);
         close_git_transports(variables, cordon_helper_stubs(variables->memory, plan));
     }
+    if (ON_WINDOWS && plan->private_git.folder)
+        use_git_stub(variables, plan);
     /* Schannel has no credentials under restricting SIDs. Git for Windows carries OpenSSL too. */
     if (ON_WINDOWS && !plan->compatible && (plan->network || plan->allowed_hosts.count))
         configure_git(variables, "http.sslBackend", "openssl");

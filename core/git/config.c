@@ -21,6 +21,13 @@ static const struct {
     {"extensions", "objectformat", GIT_KEY_OBJECT_FORMAT},
     {"http", "proxy", GIT_KEY_HTTP_PROXY},
     {"remote", "proxy", GIT_KEY_REMOTE_PROXY},
+    {"core", "worktree", GIT_KEY_WORK_TREE},
+    {"user", "name", GIT_KEY_PLAIN},
+    {"user", "email", GIT_KEY_PLAIN},
+    {"remote", "url", GIT_KEY_PLAIN},
+    {"remote", "fetch", GIT_KEY_PLAIN},
+    {"branch", "remote", GIT_KEY_PLAIN},
+    {"branch", "merge", GIT_KEY_PLAIN},
 };
 
 static const char blanks[] = " \t\r";
@@ -83,6 +90,8 @@ static void keep(git_config *config, git_setting setting)
 {
     arena *memory = config->memory;
 
+    if (setting.key == GIT_KEY_PLAIN && !config->wants_plain)
+        return;
     if (config->settings.count == SETTING_LIMIT || strlen(setting.subsection) > PATH_LIMIT) {
         note_unread(config, setting.file);
         return;
@@ -118,13 +127,30 @@ static void parse_text(git_config *config, const char *text, const char *file)
             for (size_t i = 0; i < COUNT_OF(kept_keys); i++) {
                 if (cordon_span_is(name, kept_keys[i].name) &&
                     cordon_span_is(section, kept_keys[i].section))
-                    keep(config, (git_setting){kept_keys[i].key, subsection, value, file});
+                    keep(config, (git_setting){kept_keys[i].key, kept_keys[i].section,
+                                               kept_keys[i].name, subsection, value, file});
             }
         }
         text += strcspn(text, "\n");
     }
     config->memory->failed |= scratch.failed;
     cordon_arena_free(&scratch);
+}
+
+const char *cordon_git_setting(const git_config *config, git_key key)
+{
+    for (size_t i = config->settings.count; i > 0; i--) {
+        if (config->settings.items[i - 1].key == key)
+            return config->settings.items[i - 1].value;
+    }
+    return NULL;
+}
+
+bool cordon_git_is_sha256(const git_config *config)
+{
+    const char *format = cordon_git_setting(config, GIT_KEY_OBJECT_FORMAT);
+
+    return format && strcmp(format, "sha256") == 0;
 }
 
 resolved_path cordon_git_resolve(arena *memory, const char *folder, const char *home,

@@ -22,12 +22,15 @@ typedef enum git_key {
     GIT_KEY_INCLUDE, /* include.path and includeIf.*.path, whatever the condition */
     GIT_KEY_HOOKS_PATH,
     GIT_KEY_OBJECT_FORMAT,
+    GIT_KEY_WORK_TREE,
     GIT_KEY_HTTP_PROXY,
-    GIT_KEY_REMOTE_PROXY
+    GIT_KEY_REMOTE_PROXY,
+    GIT_KEY_PLAIN /* identity, remotes and upstreams, if `wants_plain` */
 } git_key;
 
 typedef struct git_setting {
     git_key key;
+    const char *section, *name;
     const char *subsection; /* "" if there is none */
     const char *value;
     const char *file;
@@ -46,6 +49,7 @@ typedef struct git_config {
     LIST(git_setting) settings;
     LIST(config_file) files;
     const char *unread; /* the first file that was too large or could not be read, or NULL */
+    bool wants_plain;
 } git_config;
 
 /* Adds the settings of one file. Lines that git would reject are passed over. */
@@ -56,6 +60,10 @@ void cordon_git_read_config(git_config *config, const char *folder, const char *
 typedef const char *variable_reader(void *context, const char *name);
 void cordon_git_read_user_config(git_config *config, const char *folder, variable_reader *get,
                                  void *context);
+
+/* The last value of a key, or NULL. */
+const char *cordon_git_setting(const git_config *config, git_key key);
+bool cordon_git_is_sha256(const git_config *config);
 
 /* Resolves a path that git's files name, relative to the canonical `folder` or to `home`. */
 resolved_path cordon_git_resolve(arena *memory, const char *folder, const char *home,
@@ -71,7 +79,7 @@ typedef struct index_summary {
 
 typedef struct git_index {
     const char *git_dir;
-    size_t hash_size;
+    bool is_sha256;
     const char *store; /* the folder of summaries */
     /* Results */
     text_list gitlinks;    /* as the index spells them */
@@ -111,6 +119,18 @@ cordon_status cordon_git_watch_root(exposed_root *root, const char *store,
 cordon_status cordon_git_check_root(exposed_root *root, const char *store,
                                     const fact_listener *listener, cordon_error *error);
 
+/* workspace.c */
+
+typedef struct git_layout {
+    const char *work_tree;
+    const char *git_dir, *common_dir; /* NULL if there is no repository */
+    bool is_sha256;
+    bool has_hooks_path; /* in the user's or the system's config */
+} git_layout;
+
+/* Refuses a repository that `--git commit` cannot safely write to, and sets `is_sha256`. */
+cordon_status cordon_git_check_for_commits(arena *memory, git_layout *layout, cordon_error *error);
+
 /* search.c */
 
 typedef struct git_path {
@@ -128,6 +148,7 @@ typedef struct git_search {
     const char *home;  /* canonical, or NULL */
     const char *store; /* this module's folder in Cordon's state */
     /* Results */
+    git_layout workspace; /* of the first root */
     LIST(git_path) paths;
     LIST(exposed_root) exposed;
     LIST(index_summary) summaries;

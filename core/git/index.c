@@ -39,7 +39,7 @@ typedef struct index_reader {
     git_index *index;
     index_split split;
     bool in_shared, failed;
-    size_t gitlink_bytes;
+    size_t hash_size, gitlink_bytes;
     input_file file;
     size_t start, end; /* of what is unread in the buffer */
     char name[NAME_LIMIT + 1];
@@ -179,7 +179,7 @@ static void add_entry(index_reader *reader, bool is_gitlink)
 
 static bool read_entry(index_reader *reader, uint64_t version)
 {
-    size_t size = STAT_SIZE + reader->index->hash_size + 2;
+    size_t size = STAT_SIZE + reader->hash_size + 2;
     const unsigned char *fields = take(reader, size);
 
     if (!fields)
@@ -211,7 +211,7 @@ static const unsigned char *start_bitmap(ewah *bitmap, const unsigned char *at,
 
 static void read_link_extension(index_reader *reader, uint64_t size)
 {
-    size_t hash_size = reader->index->hash_size;
+    size_t hash_size = reader->hash_size;
     unsigned char *bytes = size <= BITMAP_LIMIT ? cordon_alloc(reader->memory, (size_t)size) : NULL;
     const char *name = "sharedindex.";
 
@@ -240,7 +240,7 @@ static void read_entries(index_reader *reader)
             return;
     }
     /* The file ends with its checksum. */
-    while (!reader->in_shared && fill(reader, BUFFER_SIZE / 2) >= 8 + reader->index->hash_size &&
+    while (!reader->in_shared && fill(reader, BUFFER_SIZE / 2) >= 8 + reader->hash_size &&
            (header = take(reader, 8)) != NULL) {
         uint64_t size = big_endian(header + 4, 4);
 
@@ -284,7 +284,7 @@ static const char *summary_header(index_reader *reader, file_version version, sp
                          "cordon gitlinks 1 %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64
                          " %" PRIx64 "\n",
                          version.id, version.size, version.written, version.changed,
-                         cordon_hash(reader->index->hash_size, names.text, names.size));
+                         cordon_hash(reader->hash_size, names.text, names.size));
 }
 
 static bool load_summary(index_reader *reader, const char *path, file_version version)
@@ -337,13 +337,13 @@ static void read_index(index_reader *reader, git_usage *usage)
     file_version version = reader->file.version;
     if (!load_summary(reader, summary, version))
         read_within_limit(reader, usage);
-    cordon_input_close(&reader->file);
+    cordon_close_file(reader->file.handle);
     /* The shared file is named by its checksum, so the split one's version stands for both. */
     if (reader->split.shared && open_index(reader, reader->split.shared)) {
         reader->in_shared = true;
         reader->split.replacements = 0;
         read_within_limit(reader, usage);
-        cordon_input_close(&reader->file);
+        cordon_close_file(reader->file.handle);
     }
     if (!reader->failed && usage->index_bytes - before > WORTH_A_SUMMARY)
         make_summary(reader, summary, version);
@@ -359,6 +359,7 @@ bool cordon_git_read_index(arena *memory, git_usage *usage, git_index *index)
     memset(reader, 0, offsetof(index_reader, name));
     reader->memory = memory;
     reader->index = index;
+    reader->hash_size = index->is_sha256 ? 32 : 20;
     read_index(reader, usage);
 
     bool was_read = !reader->failed;

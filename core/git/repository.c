@@ -296,14 +296,8 @@ static void protect_submodule(finder *find, repository *repo, const char *gitlin
 
 static void protect_submodules(finder *find, repository *repo, const git_config *config)
 {
-    enum { SHA1_SIZE = 20, SHA256_SIZE = 32 };
-    git_index index = {repo->git_dir, SHA1_SIZE, find->search->store, {0}, {0}};
+    git_index index = {repo->git_dir, cordon_git_is_sha256(config), find->search->store, {0}, {0}};
 
-    for (size_t i = 0; i < config->settings.count; i++) {
-        if (config->settings.items[i].key == GIT_KEY_OBJECT_FORMAT)
-            index.hash_size =
-                strcmp(config->settings.items[i].value, "sha256") == 0 ? SHA256_SIZE : SHA1_SIZE;
-    }
     if (!cordon_git_read_index(find->memory, &find->usage, &index))
         repo->unread = cordon_path_join(find->memory, repo->git_dir, "index");
     if (index.summary.path)
@@ -341,7 +335,7 @@ static bool visit_linked_work_tree(void *context, const char *name, file_kind ki
 
 static void protect_records(finder *find, repository *repo)
 {
-    git_config config = {find->memory, &find->usage, find->user.home, {0}, {0}, NULL};
+    git_config config = {.memory = find->memory, .usage = &find->usage, .home = find->user.home};
     folder_visit visit = {find, repo,
                           cordon_path_join(find->memory, repo->common_dir, "worktrees")};
 

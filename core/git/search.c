@@ -26,18 +26,19 @@ static void add_enclosing(finder *find, const char *root)
     }
 }
 
-/* The innermost work tree that holds `root`, or NULL. One of dotfiles holds no project. */
-static const char *work_tree_of(const finder *find, const char *root)
+/* The innermost repository that holds `root`, or NULL. One of dotfiles holds no project. */
+static const repository *repository_of(const finder *find, const char *root)
 {
-    const char *innermost = NULL, *home = find->search->home;
+    const char *home = find->search->home;
+    const repository *innermost = NULL;
 
     for (size_t i = 0; i < find->examined; i++) {
         const repository *repo = &find->repositories.items[i];
 
         if (repo->git_dir && cordon_path_within(root, repo->work_tree) &&
             !(home && cordon_path_within(home, repo->work_tree)) &&
-            (!innermost || cordon_path_within(repo->work_tree, innermost)))
-            innermost = repo->work_tree;
+            (!innermost || cordon_path_within(repo->work_tree, innermost->work_tree)))
+            innermost = repo;
     }
     return innermost;
 }
@@ -97,10 +98,10 @@ static cordon_status add_projects(finder *find, const char *root)
 
 static cordon_status examine_top(finder *find, const char *root)
 {
-    const char *work_tree = work_tree_of(find, root);
+    const repository *around = repository_of(find, root);
     exposed_root exposed = {.path = root};
 
-    if (work_tree && cordon_same_name(work_tree, root))
+    if (around && cordon_same_name(around->work_tree, root))
         return CORDON_OK;
     exposed.is_bare = cordon_is_git_dir(find->memory, root) &&
                       !cordon_git_check_is_due(find->memory, find->search->store, root);
@@ -112,7 +113,18 @@ static cordon_status examine_top(finder *find, const char *root)
 
         return cordon_git_examine(find, &bare);
     }
-    return work_tree ? CORDON_OK : add_projects(find, root);
+    return around ? CORDON_OK : add_projects(find, root);
+}
+
+static git_layout layout_of(const finder *find, const char *root)
+{
+    const repository *around = repository_of(find, root);
+    git_layout layout = {.work_tree = root};
+
+    if (around)
+        layout = (git_layout){around->work_tree, around->git_dir, around->common_dir, false, false};
+    layout.has_hooks_path = cordon_git_setting(&find->user, GIT_KEY_HOOKS_PATH) != NULL;
+    return layout;
 }
 
 cordon_status cordon_git_search(git_search *search, cordon_error *error)
@@ -127,6 +139,7 @@ cordon_status cordon_git_search(git_search *search, cordon_error *error)
     for (size_t i = 0; i < search->roots.count; i++)
         add_enclosing(&find, search->roots.items[i]);
     TRY(examine_added(&find));
+    search->workspace = layout_of(&find, search->roots.items[0]);
     for (size_t i = 0; i < search->roots.count; i++)
         TRY(examine_top(&find, search->roots.items[i]));
     return examine_added(&find);

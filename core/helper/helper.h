@@ -13,6 +13,8 @@ void helper_try_windows(arena *memory);
 int helper_try_layer(arena *memory, bool is_child);
 /* Windows: stays to take idle marks off. */
 int helper_daemon(arena *memory, const char *state);
+/* Windows: starts the real git, in the private git folder if it means the workspace's. */
+int helper_git(arena *memory);
 
 /* What those jobs share: a path in the current folder, and the port in the proxy variables. */
 const char *helper_path(arena *memory, const char *name);

@@ -34,6 +34,10 @@ static int dispatch(arena *memory, int count, char **arguments)
             return helper_try_layer(memory, count == 2);
 #endif
     }
+#ifdef _WIN32
+    if (cordon_same_name(name, "git.exe"))
+        return helper_git(memory);
+#endif
     if (strncmp(name, "cordon-", strlen("cordon-")) == 0) {
         /* For git:// the last argument is a port. git dies of SIGPIPE if nobody reads. */
         bool is_git = count == 3 && isdigit((unsigned char)*arguments[2]);

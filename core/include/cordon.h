@@ -65,7 +65,8 @@ typedef enum cordon_setting {
     CORDON_HIDE_ENV, /* a pattern of names, with * and ?, in any case; after `!`, an exception */
     CORDON_SET_ENV,  /* NAME=VALUE */
     CORDON_COMPATIBILITY_LAYER, /* Windows: "on" (default) or "off" */
-    CORDON_PUBLISH              /* list: a port inside that the machine's loopback reaches */
+    CORDON_PUBLISH,             /* list: a port inside that the machine's loopback reaches */
+    CORDON_GIT /* "read-only" (default), or "commit" to import commits at the end */
 } cordon_setting;
 
 /* Returns the default policy, or NULL if memory ran out. */
@@ -135,7 +136,8 @@ typedef enum cordon_fact_state {
     CORDON_IS_NOTE,
     CORDON_IS_KEPT,
     CORDON_IS_SET,
-    CORDON_IS_STATE
+    CORDON_IS_STATE,
+    CORDON_IS_COMMITS
 } cordon_fact_state;
 
 typedef struct cordon_fact {

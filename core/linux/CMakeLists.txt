@@ -1,6 +1,6 @@
 target_sources(cordon_system PRIVATE os/files.c os/system.c)
-target_sources(cordon_core PRIVATE host/explain.c host/journal.c host/launch.c host/namespaces.c
-  host/placeholder.c host/ports.c host/spawn.c host/state.c host/terminal.c)
+target_sources(cordon_core PRIVATE host/explain.c host/git.c host/journal.c host/launch.c
+  host/namespaces.c host/placeholder.c host/ports.c host/spawn.c host/state.c host/terminal.c)
 
 # The helper program can start init too, so it shares all that runs inside the sandbox.
 target_sources(cordon_system PRIVATE

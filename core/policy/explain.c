@@ -65,7 +65,7 @@ void cordon_describe(run_plan *plan, const cordon_policy *policy)
     static const cordon_setting scalars[] = {CORDON_MODE,         CORDON_NETWORK,
                                              CORDON_ISOLATION,    CORDON_TIMEOUT,
                                              CORDON_KEEP_MINUTES, CORDON_COMPATIBILITY_LAYER,
-                                             CORDON_CONFIG};
+                                             CORDON_GIT,          CORDON_CONFIG};
 
     if (!plan->listener.callback)
         return;
@@ -165,6 +165,13 @@ static void explain_outside(run_plan *plan, const cordon_policy *policy, resolve
                                         folder, objection);
 }
 
+static bool is_in_git_folder(const run_plan *plan, const char *path)
+{
+    const char *folder = plan->git.workspace.git_dir;
+
+    return folder && cordon_path_within(path, folder);
+}
+
 static cordon_status explain_path(run_plan *plan, const cordon_policy *policy, const char *text,
                                   cordon_error *error)
 {
@@ -184,6 +191,10 @@ static cordon_status explain_path(run_plan *plan, const cordon_policy *policy, c
         verdict.state_code = CORDON_IS_WRITABLE;
         verdict.reason = "inside the workspace's private cache";
         verdict.remedy = "--read-only";
+    } else if (entry && is_in_git_folder(plan, place.path)) {
+        explain_restricted(&plan->memory, entry, &verdict);
+        verdict.remedy = plan->commits ? "git works on a private copy, whose commits are imported"
+                                       : "--git commit lets git add, commit and branch";
     } else if (entry) {
         explain_restricted(&plan->memory, entry, &verdict);
     } else if (root) {

@@ -87,6 +87,7 @@ static void copy_settings(run_plan *plan, const cordon_policy *policy)
     plan->listener = policy->listener;
     plan->promises_wait = policy->promises_wait;
     plan->network = cordon_policy_departs(policy, CORDON_NETWORK);
+    plan->commits = cordon_policy_departs(policy, CORDON_GIT);
     plan->compatible = cordon_policy_departs(policy, CORDON_ISOLATION);
     plan->layer = ON_WINDOWS && !cordon_policy_departs(policy, CORDON_COMPATIBILITY_LAYER);
     cordon_parse_duration(cordon_policy_get(policy, CORDON_TIMEOUT).text, 1, &plan->timeout_ms);
@@ -120,7 +121,8 @@ cordon_status cordon_plan_make(run_plan *plan, const cordon_policy *policy, cord
     TRY(protect_own_files(plan, policy, &state, error));
     if (plan->roots.count)
         plan->cache = cordon_cache_path(&plan->memory, plan->state, plan->workspace);
-    return cordon_finish_restrictions(plan, error);
+    TRY(cordon_finish_restrictions(plan, error));
+    return plan->commits ? cordon_check_commits(plan, error) : CORDON_OK;
 }
 
 void cordon_plan_free(run_plan *plan)

@@ -6,7 +6,7 @@
 
 /* A policy as it was asked for: checked text, with no path resolved yet. */
 
-enum { SETTING_COUNT = CORDON_PUBLISH + 1 };
+enum { SETTING_COUNT = CORDON_GIT + 1 };
 
 typedef struct setting_value {
     const char *text;
@@ -65,6 +65,16 @@ typedef struct restricted_path {
 
 typedef LIST(restricted_path) restricted_list;
 
+/* With `--git commit`: a folder that the command can write, and that git uses for `git_dir`. */
+typedef struct private_git {
+    const char *folder; /* NULL if there is none */
+    const char *work_tree, *git_dir;
+    const char *program; /* the real git */
+    /* Where the folder is mounted: what it would cover, and where each of those is shown instead.
+     */
+    text_list sources, targets;
+} private_git;
+
 typedef struct run_plan {
     arena memory;
     fact_listener listener;
@@ -78,6 +88,8 @@ typedef struct run_plan {
     text_list missing_hidden;  /* hidden paths outside the roots that do not exist yet */
 
     git_search git;
+    bool commits;
+    private_git private_git;
 
     const char *home;   /* the user's, or NULL */
     const char *state;  /* Cordon's own folder, which may not exist yet */
@@ -127,6 +139,9 @@ void cordon_restrict(run_plan *plan, const resolved_path *target, restricted_pat
 /* Puts them in order, sets the redundant ones aside, and refuses a root inside one. */
 cordon_status cordon_finish_restrictions(run_plan *plan, cordon_error *error);
 
+/* Whether `path` is, holds or lies within a restricted path. */
+bool cordon_plan_restricts(const run_plan *plan, const char *path);
+
 /* asked_paths.c and patterns.c: the values of --protect and --hide. */
 
 cordon_status cordon_restrict_asked(run_plan *plan, const value_list *values, restriction kind,
@@ -138,6 +153,8 @@ cordon_status cordon_restrict_matches(run_plan *plan, const char *folder, const 
 /* repositories.c */
 
 cordon_status cordon_protect_repositories(run_plan *plan, cordon_error *error);
+/* Refuses `--git commit` where it cannot work. Call it once all paths are restricted. */
+cordon_status cordon_check_commits(run_plan *plan, cordon_error *error);
 /* Call these around the command. The second is due even if the first, or the launch, failed. */
 cordon_status cordon_watch_repositories(run_plan *plan, cordon_error *error);
 cordon_status cordon_check_repositories(run_plan *plan, cordon_error *error);

@@ -39,6 +39,30 @@ cordon_status cordon_protect_repositories(run_plan *plan, cordon_error *error)
     return CORDON_OK;
 }
 
+cordon_status cordon_check_commits(run_plan *plan, cordon_error *error)
+{
+    git_layout *layout = &plan->git.workspace;
+    const restricted_list *lists[] = {&plan->restricted, &plan->redundant};
+
+    if (!plan->roots.count)
+        return cordon_fail(error, CORDON_REFUSED, "--git commit cannot go with --read-only");
+    TRY(cordon_git_check_for_commits(&plan->memory, layout, error));
+    /* The private folder is made from the real one, and is then imported into it. */
+    for (size_t list = 0; layout->git_dir && list < COUNT_OF(lists); list++) {
+        for (size_t i = 0; i < lists[list]->count; i++) {
+            const restricted_path *entry = &lists[list]->items[i];
+
+            if (entry->kind == HIDE_THIS_RUN &&
+                (cordon_path_within(entry->path, layout->common_dir) ||
+                 cordon_path_within(layout->common_dir, entry->path)))
+                return cordon_fail(error, CORDON_REFUSED,
+                                   "--git commit needs all of %s, but %s is hidden (%s)",
+                                   layout->common_dir, entry->path, entry->origin);
+        }
+    }
+    return CORDON_OK;
+}
+
 cordon_status cordon_watch_repositories(run_plan *plan, cordon_error *error)
 {
     git_search *git = &plan->git;

@@ -112,3 +112,33 @@ cordon_status cordon_finish_restrictions(run_plan *plan, cordon_error *error)
     }
     return cordon_check_memory(&plan->memory, error);
 }
+
+/* The first restricted path that does not come before the first `length` bytes of `path`. */
+static const char *first_from(const run_plan *plan, const char *path, size_t length)
+{
+    size_t low = 0, high = plan->restricted.count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (cordon_compare_names(plan->restricted.items[middle].path, path, length) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < plan->restricted.count ? plan->restricted.items[low].path : NULL;
+}
+
+bool cordon_plan_restricts(const run_plan *plan, const char *path)
+{
+    const char *next = first_from(plan, path, SIZE_MAX);
+
+    if (next && cordon_path_within(next, path))
+        return true;
+    for (const char *end = path; (end = strchr(end + 1, cordon_system.separator)) != NULL;) {
+        next = first_from(plan, path, (size_t)(end - path));
+        if (next && cordon_path_within(path, next))
+            return true;
+    }
+    return false;
+}

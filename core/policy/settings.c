@@ -25,6 +25,7 @@ static const setting_rule rules[SETTING_COUNT] = {
     [CORDON_NETWORK] = {"network", "off", "on", 0},
     [CORDON_ALLOW_HOST] = {"allow-host", NULL, NULL, 1000},
     [CORDON_ISOLATION] = {"isolation", "strict", "compatible", 0},
+    [CORDON_GIT] = {"git", "read-only", "commit", 0},
     [CORDON_TIMEOUT] = {"timeout", "0", NULL, 0},
     [CORDON_KEEP_MINUTES] = {"keep-minutes", "30", NULL, 0},
     [CORDON_CONFIG] = {"config", NULL, NULL, 0},

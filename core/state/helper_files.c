@@ -17,6 +17,11 @@ const char *cordon_helper_program(arena *memory, const run_plan *plan)
     return program_in(memory, plan->helper, "cordon-helper");
 }
 
+const char *cordon_helper_git_stub(arena *memory, const run_plan *plan)
+{
+    return cordon_path_join(memory, plan->helper, "git");
+}
+
 const char *cordon_helper_stubs(arena *memory, const run_plan *plan)
 {
     return cordon_path_join(memory, plan->helper, "bin");
@@ -33,6 +38,9 @@ cordon_status cordon_helper_install(run_plan *plan, cordon_error *error)
 
     TRY(cordon_install_file(cordon_helper_program(memory, plan), cordon_embedded_helper,
                             WRITE_PROGRAM, error));
+    if (ON_WINDOWS && plan->commits)
+        TRY(cordon_install_file(program_in(memory, cordon_helper_git_stub(memory, plan), "git"),
+                                cordon_embedded_helper, WRITE_PROGRAM, error));
     for (size_t i = 0; !plan->network && i < COUNT_OF(stubs); i++)
         TRY(cordon_install_file(program_in(memory, cordon_helper_stubs(memory, plan), stubs[i]),
                                 cordon_embedded_helper, WRITE_PROGRAM, error));

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "commit/commit.h"
 #include "state/state.h"
 
 enum { GRACE_MS = 50, IDLE_DAYS = 30, DEEPEST_STEP = 12 };
@@ -98,6 +99,7 @@ static void prune(void *argument)
             (void)cordon_cache_discard(&memory, cache, &(fact_listener){0}, &ignored);
     }
     prune_own_files(&memory, use);
+    cordon_commit_prune(use->state, time(NULL) - (int64_t)IDLE_DAYS * DAY_SECONDS);
     (void)cordon_remove_discarded(use->state, use, &ignored);
     cordon_arena_free(&memory);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backend.h"
+#include "commit/commit.h"
 #include "selftest/selftest.h"
 #include "state/state.h"
 
@@ -84,6 +85,7 @@ cordon_status cordon_traces(const cordon_policy *policy, cordon_error *error)
 
         for (size_t i = 0; i < caches.count; i++)
             cordon_cache_describe(&memory, caches.items[i], &policy->listener);
+        cordon_commit_status(state, &policy->listener);
         if (rest.time)
             cordon_notify(&policy->listener, rest);
         status = cordon_check_memory(&memory, error);
@@ -167,6 +169,7 @@ static cordon_status revoke_in(arena *memory, const char *state, const char *pat
         return status;
     }
     TRY(revoke_caches(memory, state, path, listener, error));
+    cordon_commit_revoke(state, path, listener);
     if (path || cordon_file_kind(state) != FILE_IS_FOLDER)
         return CORDON_OK;
     for (size_t i = 0; i < others.count; i++)

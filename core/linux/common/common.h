@@ -67,6 +67,7 @@ typedef struct launch {
     LIST(path_rule) rules;  /* parents first */
     LIST(mirror) mirrors;   /* parents first */
     text_list unmirrored;   /* the entries that those leave out, sorted */
+    text_list aliases;      /* in pairs: a path, and another at which it is mounted last of all */
     int slots[SLOT_COUNT];  /* the host's descriptor for each slot, or -1 */
     int64_t deadline;       /* on cordon_clock(), or 0 */
     unsigned proxy_port;    /* 0: the command shares the host's network */

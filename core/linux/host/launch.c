@@ -146,6 +146,19 @@ static void add_mirrors(launch *start, run_plan *plan)
                   ((mirror){folders.items[i], .original = -1, .mount = -1}));
 }
 
+static void add_private_git(launch *start, run_plan *plan)
+{
+    const private_git *git = &plan->private_git;
+
+    add_bind(start, plan, (bind_mount){git->folder, .is_writable = true, .is_state = true});
+    LIST_PUSH(&plan->memory, start->aliases, git->folder);
+    LIST_PUSH(&plan->memory, start->aliases, git->git_dir);
+    for (size_t i = 0; i < git->sources.count; i++) {
+        LIST_PUSH(&plan->memory, start->aliases, git->sources.items[i]);
+        LIST_PUSH(&plan->memory, start->aliases, git->targets.items[i]);
+    }
+}
+
 static void add_mounts(launch *start, run_plan *plan)
 {
     add_roots(start, plan);
@@ -161,6 +174,8 @@ static void add_mounts(launch *start, run_plan *plan)
         add_bind(start, plan, (bind_mount){plan->helper, .is_state = true});
     if (plan->cache)
         add_bind(start, plan, (bind_mount){plan->cache, .is_writable = true, .is_state = true});
+    if (plan->private_git.folder)
+        add_private_git(start, plan);
 }
 
 cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_command *command,

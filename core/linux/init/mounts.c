@@ -142,6 +142,28 @@ static void attach_binds(const launch *start, bool is_state)
     }
 }
 
+/* Each source is cloned before any alias is attached, since the first covers the others' sources.
+ */
+static void attach_aliases(const launch *start)
+{
+    enum { MOST_ALIASES = 8 };
+    const char *const *paths = start->aliases.items;
+    size_t count = start->aliases.count / 2;
+    int clones[MOST_ALIASES];
+
+    for (size_t i = 0; i < count && i < MOST_ALIASES; i++) {
+        SCOPED int source = cordon_open_path(AT_FDCWD, paths[2 * i], paths[2 * i]);
+
+        clones[i] = cordon_mount_clone(source, paths[2 * i]);
+    }
+    for (size_t i = 0; i < count && i < MOST_ALIASES; i++) {
+        SCOPED int target = cordon_open_path(AT_FDCWD, paths[2 * i + 1], paths[2 * i + 1]);
+
+        cordon_mount_attach(clones[i], target, paths[2 * i + 1]);
+        close(clones[i]);
+    }
+}
+
 int cordon_mounts_make(launch *start)
 {
     SCOPED int everything = cordon_open_path(AT_FDCWD, "/", "/");
@@ -162,6 +184,7 @@ int cordon_mounts_make(launch *start)
     restrict_all(start, RULE_PROTECT);
     attach_binds(start, true);
     restrict_all(start, RULE_HIDE);
+    attach_aliases(start);
     cordon_mirrors_update(start);
     return original_input;
 }

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 
 #include "linux/os/os.h"
 
@@ -80,15 +81,46 @@ bool cordon_input_read(input_file *file, void *bytes, size_t size, size_t *count
     return true;
 }
 
-void cordon_input_close(input_file *file)
+bool cordon_create_file(const char *path, intptr_t *handle)
 {
-    close_descriptor(&(int){(int)file->handle});
+    return (*handle = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600)) >= 0;
 }
 
-static bool write_all(int file, const char *bytes, size_t size)
+void cordon_close_file(intptr_t handle)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes + done, size - done));
+    close_descriptor(&(int){(int)handle});
+}
+
+bool cordon_set_written(const char *path, uint64_t written)
+{
+    const struct timespec times[] = {
+        {.tv_nsec = UTIME_OMIT}, {(time_t)(written / 1000000000), (long)(written % 1000000000)}};
+
+    return utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool cordon_copy_file(const char *from, const char *to)
+{
+    input_file source;
+    intptr_t target = -1;
+    ssize_t sent = 1;
+
+    if (!cordon_input_open(&source, from))
+        return false;
+
+    bool is_open = cordon_create_file(to, &target);
+    while (is_open && sent > 0)
+        sent = TEMP_FAILURE_RETRY(sendfile((int)target, (int)source.handle, NULL, INT_MAX));
+    cordon_close_file(target);
+    cordon_close_file(source.handle);
+    return sent == 0 && cordon_set_written(to, source.version.written);
+}
+
+bool cordon_write_all(intptr_t handle, span bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t written =
+            TEMP_FAILURE_RETRY(write((int)handle, bytes.text + done, bytes.size - done));
 
         if (written < 0)
             return false;
@@ -110,7 +142,8 @@ bool cordon_replace_file(const char *path, const void *bytes, size_t size, int f
         open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, flags & WRITE_PROGRAM ? 0700 : 0600);
     if (file < 0)
         return false;
-    bool written = write_all(file, bytes, size) && (!(flags & WRITE_DURABLY) || fsync(file) == 0);
+    bool written = cordon_write_all(file, (span){bytes, size}) &&
+                   (!(flags & WRITE_DURABLY) || fsync(file) == 0);
     if (close(file) == 0 && written && rename(draft, path) == 0)
         return true;
 
@@ -124,7 +157,7 @@ bool cordon_append_byte(const char *path)
 {
     SCOPED int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
 
-    return file >= 0 && write_all(file, "x", 1);
+    return file >= 0 && cordon_write_all(file, cordon_span("x"));
 }
 
 static DIR *open_listing(int parent, const char *name)
@@ -182,7 +215,7 @@ bool cordon_visit_folder(const char *path, folder_visitor *visit, void *context)
     return close_listing(listing) || entry;
 }
 
-static bool make_folder(const char *path)
+bool cordon_make_folder(const char *path)
 {
     struct stat found;
 
@@ -194,16 +227,16 @@ bool cordon_make_folders(const char *path)
 {
     char parent[PATH_MAX];
 
-    if (make_folder(path))
+    if (cordon_make_folder(path))
         return true;
     if (errno != ENOENT || !*path)
         return false;
     for (const char *end = path; (end = strchr(end + 1, '/'));) {
         (void)snprintf(parent, sizeof(parent), "%.*s", (int)(end - path), path);
-        if (!make_folder(parent))
+        if (!cordon_make_folder(parent))
             return false;
     }
-    return make_folder(path);
+    return cordon_make_folder(path);
 }
 
 bool cordon_rename(const char *from, const char *to)

@@ -179,10 +179,13 @@ static bool delete_placeholder(HANDLE object)
 
 static bool has_own_marks(edit_walk *run, const walk_step *step)
 {
-    const wchar_t *name = step->name.text;
+    static const wchar_t *const names[] = {L"temp", L"cache", L"commits"};
+    bool is_named = false;
 
-    if (!step->entry || ((step->name.length != 4 || _wcsnicmp(name, L"temp", 4) != 0) &&
-                         (step->name.length != 5 || _wcsnicmp(name, L"cache", 5) != 0)))
+    for (size_t i = 0; step->entry && i < COUNT_OF(names); i++)
+        is_named |= step->name.length == wcslen(names[i]) &&
+                    _wcsnicmp(step->name.text, names[i], step->name.length) == 0;
+    if (!is_named)
         return false;
 
     arena memory = {0};

@@ -185,17 +185,55 @@ bool cordon_input_read(input_file *file, void *bytes, size_t size, size_t *count
     return was_read;
 }
 
-void cordon_input_close(input_file *file)
+bool cordon_create_file(const char *path, intptr_t *handle)
 {
-    cordon_close(&(HANDLE){(HANDLE)file->handle});
+    *handle = (intptr_t)open_file(path, GENERIC_WRITE, CREATE_ALWAYS, FILE_ATTRIBUTE_NORMAL);
+    return *handle != 0;
 }
 
-static bool write_all(HANDLE file, const void *bytes, size_t size)
+void cordon_close_file(intptr_t handle)
+{
+    cordon_close(&(HANDLE){(HANDLE)handle});
+}
+
+bool cordon_set_written(const char *path, uint64_t written)
+{
+    HANDLE file =
+        open_file(path, FILE_WRITE_ATTRIBUTES, OPEN_EXISTING, FILE_FLAG_OPEN_REPARSE_POINT);
+    bool is_set =
+        file && SetFileTime(file, NULL, NULL, &(FILETIME){(DWORD)written, (DWORD)(written >> 32)});
+
+    cordon_close(&file);
+    return is_set;
+}
+
+/* Not CopyFile, which brings the read-only attribute along, and shares the source less. */
+bool cordon_copy_file(const char *from, const char *to)
+{
+    char buffer[64 * 1024];
+    input_file source;
+    intptr_t target = 0;
+    size_t count = 1;
+
+    if (!cordon_input_open(&source, from))
+        return false;
+
+    bool is_copied = cordon_create_file(to, &target);
+    while (is_copied && count)
+        is_copied = cordon_input_read(&source, buffer, sizeof(buffer), &count) &&
+                    cordon_write_all(target, (span){buffer, count});
+    cordon_close_file(target);
+    cordon_close_file(source.handle);
+    return is_copied && cordon_set_written(to, source.version.written);
+}
+
+bool cordon_write_all(intptr_t handle, span bytes)
 {
     DWORD count = 0;
 
-    return file && WriteFile(file, bytes, (DWORD)size, &count, NULL) &&
-           (count == size || cordon_failing(ERROR_DISK_FULL));
+    return handle && (!bytes.size ||
+                      (WriteFile((HANDLE)handle, bytes.text, (DWORD)bytes.size, &count, NULL) &&
+                       (count == bytes.size || cordon_failing(ERROR_DISK_FULL))));
 }
 
 static bool move(const char *from, const char *to, DWORD flags)
@@ -220,8 +258,8 @@ bool cordon_replace_file(const char *path, const void *bytes, size_t size, int f
     arena memory = {0};
     const char *draft = cordon_format(&memory, "%s.%lu.new", path, GetCurrentThreadId());
     HANDLE file = open_file(draft, GENERIC_WRITE, CREATE_ALWAYS, FILE_ATTRIBUTE_NORMAL);
-    bool done =
-        write_all(file, bytes, size) && (!(flags & WRITE_DURABLY) || FlushFileBuffers(file));
+    bool done = cordon_write_all((intptr_t)file, (span){bytes, size}) &&
+                (!(flags & WRITE_DURABLY) || FlushFileBuffers(file));
 
     cordon_close(&file);
     /* A reader, such as a virus scanner, holds a rename up for a moment. */
@@ -244,7 +282,7 @@ bool cordon_replace_file(const char *path, const void *bytes, size_t size, int f
 bool cordon_append_byte(const char *path)
 {
     HANDLE file = open_file(path, FILE_APPEND_DATA, OPEN_ALWAYS, FILE_FLAG_OPEN_REPARSE_POINT);
-    bool written = write_all(file, ".", 1);
+    bool written = cordon_write_all((intptr_t)file, cordon_span("."));
 
     cordon_close(&file);
     return written;
@@ -280,6 +318,16 @@ bool cordon_visit_folder(const char *path, folder_visitor *visit, void *context)
     cordon_close(&folder);
     cordon_arena_free(&memory);
     return listed;
+}
+
+bool cordon_make_folder(const char *path)
+{
+    arena memory = {0};
+    const wchar_t *wide = cordon_wide_path(&memory, path);
+    bool made = wide && (CreateDirectoryW(wide, NULL) || GetLastError() == ERROR_ALREADY_EXISTS);
+
+    cordon_arena_free(&memory);
+    return made;
 }
 
 /* Inherited permissions may name only Administrators, which a sandboxed command is not. */

@@ -130,6 +130,14 @@ static cordon_status create(const process_options *options, STARTUPINFOEXW *star
         return cordon_fail(error, CORDON_CANNOT_RUN,
                            "cannot run %s: Windows takes at most %d characters of arguments",
                            options->command.program, LINE_LIMIT);
+    /* With no console of its own it would open a window, and with ours Ctrl-C would stop it. */
+    if (!options->token)
+        return CreateProcessW(program, line, NULL, NULL, TRUE,
+                              EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT |
+                                  DETACHED_PROCESS,
+                              block, folder, &startup->StartupInfo, child)
+                   ? CORDON_OK
+                   : fail_to_start(options, error);
     if (!CreateProcessAsUserW(options->token, program, line, &own, &own, TRUE,
                               EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT |
                                   CREATE_SUSPENDED,

@@ -101,7 +101,7 @@ typedef struct process_options {
     wchar_t *desktop;
 } process_options;
 
-/* The new process is suspended. */
+/* The new process is suspended, unless there is no token: then it is unconfined, and runs. */
 cordon_status cordon_create_process(const process_options *options, PROCESS_INFORMATION *child,
                                     cordon_error *error);
 

@@ -1,8 +1,10 @@
-/* The temp folder and the cache: made with their marks, so they need no walk and no record. */
+/* Folders in the state folder that are made with their marks, so they need no walk or record. */
 #include "win/state/state.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+#include "backend.h"
 
 /* Like a root for each of `grants`, but with no anchor, and nothing inherited from its parent. */
 static HANDLE make_folder(arena *memory, const char *path, const scope *grants)
@@ -46,15 +48,36 @@ static cordon_status make_temp(acquisition *held, cordon_error *error)
     return CORDON_OK;
 }
 
+/* Each such folder has a SID of its own. */
+static scope grant_for(const char *folder)
+{
+    return (scope){NULL, {ANCHOR_ROOT, cordon_hash(0, folder, strlen(folder)), 0}};
+}
+
+cordon_status cordon_backend_make_git_folder(run_plan *plan, cordon_error *error)
+{
+    const char *path = plan->private_git.folder;
+    scope grant = grant_for(path);
+    HANDLE folder = make_folder(&plan->memory, path, &grant);
+
+    if (!folder)
+        return cordon_fail_os(error, "create", path);
+    cordon_close(&folder);
+    return CORDON_OK;
+}
+
 cordon_status cordon_make_private_folders(acquisition *held, cordon_error *error)
 {
-    const char *cache = held->plan->cache;
+    const char *cache = held->plan->cache, *git = held->plan->private_git.folder;
 
     TRY(make_temp(held, error));
+    if (git)
+        LIST_PUSH(held->state.memory, held->sids,
+                  ((mark){MARK_GRANT, grant_for(git).anchor.key, 0}));
     if (!cache)
         return CORDON_OK;
 
-    scope grant = {NULL, {ANCHOR_ROOT, cordon_hash(0, cache, strlen(cache)), 0}};
+    scope grant = grant_for(cache);
     LIST_PUSH(held->state.memory, held->sids, ((mark){MARK_GRANT, grant.anchor.key, 0}));
     if (cordon_file_kind(cache) != FILE_IS_MISSING)
         return CORDON_OK;
