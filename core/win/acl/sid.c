@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MARK_MAGIC = 0x43524400 }; /* "CRD", then the kind */
+#define MARK_MAGIC 0x43524400U /* "CRD", then the kind. No enum: MSVC warns when two are mixed. */
 
 static const SID_IDENTIFIER_AUTHORITY mark_authority = {SECURITY_NON_UNIQUE_AUTHORITY};
 
