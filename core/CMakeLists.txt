@@ -27,7 +27,7 @@ add_executable(cordon_helper helper/main.c selftest/child.c
   $<$<BOOL:${WIN32}>:selftest/child_windows.c> $<$<BOOL:${WIN32}>:helper/git_stub.c>)
 target_link_libraries(cordon_helper PRIVATE cordon_system ${system_libraries})
 target_link_options(cordon_helper PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-s>)
-set_target_properties(cordon_helper PROPERTIES
+set_target_properties(cordon_helper PROPERTIES OUTPUT_NAME cordon-helper
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_custom_command(OUTPUT embedded.c
   COMMAND "${CMAKE_COMMAND}" -DOUTPUT=embedded.c "-DHELPER=$<TARGET_FILE:cordon_helper>"

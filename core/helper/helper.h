@@ -12,7 +12,7 @@ int helper_heartbeat(arena *memory);
 void helper_try_windows(arena *memory);
 int helper_try_layer(arena *memory, bool is_child);
 /* Windows: stays to take idle marks off. */
-int helper_daemon(arena *memory, const char *state);
+int helper_daemon(arena *memory);
 /* Windows: starts the real git, in the private git folder if it means the workspace's. */
 int helper_git(arena *memory);
 

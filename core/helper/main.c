@@ -28,8 +28,7 @@ static int dispatch(arena *memory, int count, char **arguments)
             return helper_heartbeat(memory);
 #ifdef _WIN32
         if (strcmp(job, "daemon") == 0)
-            return helper_daemon(memory,
-                                 cordon_path_parent(memory, cordon_path_parent(memory, program)));
+            return helper_daemon(memory);
         if (strcmp(job, "try-layer") == 0)
             return helper_try_layer(memory, count == 2);
 #endif

@@ -104,8 +104,9 @@ static void restrict_paths(run_plan *plan, const scratch_tree *tree)
 static cordon_status start_child(run_plan *plan, const char *job, unsigned port, backend_run **run,
                                  cordon_error *error)
 {
-    const char *const arguments[] = {cordon_helper_program(&plan->memory, plan), job,
-                                     cordon_format(&plan->memory, "%u", port), NULL};
+    const char *beside = cordon_helper_beside(&plan->memory);
+    const char *const arguments[] = {beside ? beside : cordon_helper_program(&plan->memory, plan),
+                                     job, cordon_format(&plan->memory, "%u", port), NULL};
     cordon_command command = {arguments, cordon_own_environment(&plan->memory), NULL};
 
     if (!command.environment)

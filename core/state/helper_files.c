@@ -22,6 +22,21 @@ const char *cordon_helper_git_stub(arena *memory, const run_plan *plan)
     return cordon_path_join(memory, plan->helper, "git");
 }
 
+/* AppLocker's default rules run nothing from the state folder, so packages ship a copy. */
+const char *cordon_helper_beside(arena *memory)
+{
+    const char *program = ON_WINDOWS ? cordon_own_program(memory) : NULL;
+    span own = cordon_embedded_helper;
+    size_t size = 0;
+
+    if (!program)
+        return NULL;
+
+    const char *path = program_in(memory, cordon_path_parent(memory, program), "cordon-helper");
+    const char *bytes = cordon_read_file(memory, path, own.size + 1, &size);
+    return bytes && size == own.size && memcmp(bytes, own.text, size) == 0 ? path : NULL;
+}
+
 const char *cordon_helper_stubs(arena *memory, const run_plan *plan)
 {
     return cordon_path_join(memory, plan->helper, "bin");

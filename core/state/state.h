@@ -68,6 +68,8 @@ cordon_status cordon_helper_install(run_plan *plan, cordon_error *error);
 const char *cordon_helper_program(arena *memory, const run_plan *plan);
 /* Windows: the folder of its copy that stands in for git. */
 const char *cordon_helper_git_stub(arena *memory, const run_plan *plan);
+/* Windows: this build's helper if it lies beside the running program, or NULL. */
+const char *cordon_helper_beside(arena *memory);
 /* The folder of the helper's copies that stand in for ssh, scp and sftp. */
 const char *cordon_helper_stubs(arena *memory, const run_plan *plan);
 /* Windows: the compatibility layer's DLL. */

@@ -40,10 +40,7 @@ bool cordon_is_process_of(HANDLE process, mark run)
 {
     sid own = cordon_mark_sid(run);
     HANDLE token = NULL;
-    DWORD level;
-    bool is_own = OpenProcessToken(process, TOKEN_QUERY, &token) &&
-                  cordon_token_level(token, &level) && level <= SANDBOX_LEVEL &&
-                  names_run(token, &own);
+    bool is_own = OpenProcessToken(process, TOKEN_QUERY, &token) && names_run(token, &own);
 
     cordon_close(&token);
     return is_own;
@@ -65,7 +62,7 @@ static bool terminate_if_of(DWORD id, mark run)
 void cordon_terminate_escaped(mark run)
 {
     DWORD *ids = malloc(MOST_PROCESSES * sizeof(*ids)), size;
-    bool found = true;
+    bool found = cordon_user() != NULL;
 
     /* One may have started another after the list was made. */
     for (int round = 0; ids && found && round < MOST_ROUNDS; round++) {

@@ -84,7 +84,7 @@ void cordon_expect_expiry(state_folder *state)
         cordon_append_byte(cordon_state_path(state, "expiring"));
 }
 
-static bool is_daemon_running(state_folder *state)
+bool cordon_daemon_is_running(state_folder *state)
 {
     HANDLE event = open_event(state);
     bool exists = event != NULL;
@@ -95,9 +95,12 @@ static bool is_daemon_running(state_folder *state)
 
 bool cordon_daemon_is_needed(state_folder *state)
 {
-    return !is_daemon_running(state) &&
+    return !cordon_daemon_is_running(state) &&
            (is_expiry_expected(state) || cordon_abandoned_temp(state).count);
 }
+
+/* The rest of the line is the state folder, as it is. */
+static const char daemon_line[] = "cordon-helper daemon";
 
 static bool limit_job(HANDLE job, DWORD limits)
 {
@@ -107,9 +110,9 @@ static bool limit_job(HANDLE job, DWORD limits)
 }
 
 /* No streams, no inherited handles and no current folder of the caller's. */
-static HANDLE start_detached(const wchar_t *program, HANDLE job)
+static HANDLE start_detached(const wchar_t *program, wchar_t *line, HANDLE job)
 {
-    wchar_t line[] = L"cordon-helper daemon", neutral[MAX_PATH];
+    wchar_t neutral[MAX_PATH];
     void *attributes[16];
     SIZE_T size = sizeof(attributes);
     STARTUPINFOEXW startup = {{.cb = sizeof(startup), .dwFlags = STARTF_USESTDHANDLES},
@@ -117,7 +120,7 @@ static HANDLE start_detached(const wchar_t *program, HANDLE job)
     PROCESS_INFORMATION daemon = {0};
     DWORD flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP | EXTENDED_STARTUPINFO_PRESENT;
 
-    if (!program || !GetSystemDirectoryW(neutral, COUNT_OF(neutral)) ||
+    if (!program || !line || !GetSystemDirectoryW(neutral, COUNT_OF(neutral)) ||
         !InitializeProcThreadAttributeList(startup.lpAttributeList, 1, 0, &size))
         return NULL;
     if (UpdateProcThreadAttribute(startup.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_JOB_LIST,
@@ -138,7 +141,10 @@ static void start_and_record(state_folder *state, const char *helper, HANDLE eve
 
     cordon_expect_expiry(state);
     if (job && limit_job(job, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE))
-        process = start_detached(cordon_wide_path(state->memory, helper), job);
+        process = start_detached(
+            cordon_wide_path(state->memory, helper),
+            cordon_wide(state->memory, cordon_join(state->memory, daemon_line, ' ', state->path)),
+            job);
     if (process) {
         process_name started = name_of(process);
 
@@ -211,8 +217,10 @@ static DWORD sweep_and_plan(const char *path)
     return due ? (DWORD)(left < longest ? left : longest) : 0;
 }
 
-int helper_daemon(arena *memory, const char *path)
+int helper_daemon(arena *memory)
 {
+    const char *line = cordon_narrow(memory, GetCommandLineW(), wcslen(GetCommandLineW()));
+    const char *path = strlen(line) > sizeof(daemon_line) ? line + sizeof(daemon_line) : "";
     state_folder state = {memory, cordon_canonical(memory, path)};
     HANDLE event = state.path ? open_event(&state) : NULL;
 

@@ -1,4 +1,5 @@
 /* Taking marks off when their time is up, and tidying up after a killed launcher. */
+#include "win/process/process.h"
 #include "win/state/state.h"
 
 #include <stdlib.h>
@@ -175,8 +176,13 @@ uint64_t cordon_sweep(state_folder *state, int64_t deadline)
 
         next = due && (!next || due < next) ? due : next;
     }
-    for (size_t i = 0; i < temp.count; i++)
+    for (size_t i = 0; i < temp.count; i++) {
+        uint64_t run = strtoull(cordon_path_name(temp.items[i]), NULL, 16);
+
+        if (run)
+            cordon_terminate_escaped((mark){MARK_GRANT, run, 0});
         cordon_remove(temp.items[i]);
+    }
     return next;
 }
 

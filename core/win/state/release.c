@@ -6,11 +6,29 @@
 /* Past its timeout, a run gets this long to tidy up, and leaves the rest to the daemon. */
 enum { GRACE_MS = 2000 };
 
+/* A command may be able to write beside this program, so hold the file before comparing it. */
+static void start_daemon(acquisition *held)
+{
+    arena *memory = held->state.memory;
+
+    if (cordon_daemon_is_running(&held->state))
+        return;
+
+    const char *beside = cordon_helper_beside(memory);
+    HANDLE file =
+        beside ? cordon_open_exactly(memory, beside, FILE_READ_DATA, FILE_SHARE_READ) : NULL;
+    bool is_sound = file && cordon_helper_beside(memory);
+
+    cordon_start_daemon(&held->state,
+                        is_sound ? beside : cordon_helper_program(memory, held->plan));
+    cordon_close(&file);
+}
+
 void cordon_arrange_expiry(acquisition *held)
 {
     /* Without idle time no daemon is wanted, unless the user's new files would stay hidden. */
     if (held->plan->keep_seconds ? held->trees.count > 0 : held->missing != NULL)
-        cordon_start_daemon(&held->state, cordon_helper_program(held->state.memory, held->plan));
+        start_daemon(held);
 }
 
 static cordon_status count_out(acquisition *held, const held_tree *tree, tree_editor *editor,
@@ -115,7 +133,7 @@ cordon_status cordon_release(acquisition *held, cordon_error *error)
     if ((!held->plan->keep_seconds || !held->run.kind) && cordon_daemon_is_needed(&held->state))
         cordon_sweep_now(&held->state, deadline);
     if (cordon_daemon_is_needed(&held->state))
-        cordon_start_daemon(&held->state, cordon_helper_program(held->state.memory, held->plan));
+        start_daemon(held);
     held->state.path = NULL;
     return status;
 }

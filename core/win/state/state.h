@@ -177,6 +177,7 @@ void cordon_diagnose_marks(run_plan *plan);
 /* A file in the state folder says that marks are due to go, even if the daemon was killed. */
 void cordon_expect_expiry(state_folder *state);
 /* Whether there is work for a daemon, and none is running. */
+bool cordon_daemon_is_running(state_folder *state);
 bool cordon_daemon_is_needed(state_folder *state);
 /* Unless one is running. */
 void cordon_start_daemon(state_folder *state, const char *helper);
