@@ -5,7 +5,7 @@
 RIG=$CHECKOUT/ci/rig
 WINE_VERSION=8.0~repack-4
 WINE_LIBRARIES=usr/lib/x86_64-linux-gnu/wine
-REBUILT_DLLS=(advapi32 kernelbase secur32 ws2_32)
+REBUILT_DLLS=(advapi32 iphlpapi kernelbase secur32 ws2_32)
 EDITED_FOLDERS=(server include/wine dlls/ntdll "${REBUILT_DLLS[@]/#/dlls/}")
 
 need_wine() {
@@ -21,7 +21,7 @@ need_wine() {
 _configure_wine() {
     local source=$1 folder=$2 name
     local keep='ntdll|advapi32|kernelbase|kernel32|sechost|msvcrt|ucrtbase|winecrt0|secur32|ws2_32'
-    keep+='|crypt32|dnsapi|iphlpapi|user32|ole32'
+    keep+='|crypt32|dnsapi|iphlpapi|nsi|user32|ole32'
     mkdir "$folder/source" "$folder/objects"
     cd "$folder/source" || return
     rsync -a --exclude='/dlls/*' --exclude=/programs --exclude=/po --exclude=/.pc "$source/" .

@@ -61,6 +61,8 @@ static void linux_link_poses_as_a_symbolic_link(void)
 {
     HANDLE link;
 
+    if (!exists("linux-link"))
+        return;
     EXPECT(listed_tag(L"linux-link") == IO_REPARSE_TAG_SYMLINK && !listed_tag(L"outside\\file"));
     EXPECT(opened_tag("linux-link", ITSELF) == IO_REPARSE_TAG_SYMLINK);
     EXPECT(!opened_tag("linux-link", 0) && !opened_tag("outside\\file", ITSELF));

@@ -59,7 +59,11 @@ static void the_session_directory_wants_the_user_or_the_logon_sid(void)
 {
     SID_AND_ATTRIBUTES everyone = {0};
     HANDLE without_logon = NULL;
+    DWORD session = 0;
+    WCHAR own[64];
 
+    ProcessIdToSessionId(GetCurrentProcessId(), &session);
+    swprintf(own, ARRAYSIZE(own), L"\\Sessions\\BNOLINKS\\%lu\\rig-own", session);
     require(ConvertStringSidToSidA("S-1-1-0", &everyone.Sid) &&
                 CreateRestrictedToken(own_token(), WRITE_RESTRICTED, 0, NULL, 0, NULL, 1, &everyone,
                                       &without_logon),
@@ -70,7 +74,7 @@ static void the_session_directory_wants_the_user_or_the_logon_sid(void)
     become(restricted_token(WRITE_RESTRICTED));
     EXPECT(event("rig-listed") && can_set("rig-listed"));
     become(lowered_token(LOW));
-    EXPECT(directory(L"\\Sessions\\BNOLINKS\\1\\rig-own", NULL) && event("rig-own\\event"));
+    EXPECT(directory(own, NULL) && event("rig-own\\event"));
     become(NULL);
 }
 

@@ -2,6 +2,11 @@
 /* The default security of processes and threads, and a label on a program. */
 #include "harness.h"
 
+#include <winternl.h>
+
+#define MITIGATION_CLASS ((PROCESSINFOCLASS)52) /* ProcessMitigationPolicy */
+#define PROHIBIT_DYNAMIC_CODE (1ULL << 36)
+
 static PROCESS_INFORMATION target;
 
 static BOOL can_open_process(DWORD access)
@@ -78,8 +83,26 @@ static void labelled_program_starts_lowered(void)
     EXPECT(level_when_started("copy.exe") == LOW);
 }
 
+static BOOL prohibits_dynamic_code(DWORD64 asked)
+{
+    struct launch launch = {.attribute = PROC_THREAD_ATTRIBUTE_MITIGATION_POLICY,
+                            .flags = CREATE_SUSPENDED,
+                            .value = &asked,
+                            .size = sizeof(asked)};
+    ULONG policy[2] = {ProcessDynamicCodePolicy};
+    PROCESS_INFORMATION child = {0};
+
+    require(start_child(launch, &child) &&
+                !NtQueryInformationProcess(child.hProcess, MITIGATION_CLASS, policy, sizeof(policy),
+                                           NULL),
+            "ask for a child's policy");
+    end_child(&child);
+    return (policy[1] & 1) != 0;
+}
+
 void run_tests(void)
 {
+    EXPECT(prohibits_dynamic_code(PROHIBIT_DYNAMIC_CODE) && !prohibits_dynamic_code(0));
     require(start_child((struct launch){0}, &target), "start a child");
     logon_sid_may_read_and_terminate();
     lower_levels_may_only_execute();

@@ -70,15 +70,12 @@ static void a_token_is_guarded_like_other_objects(void)
     become(NULL);
 }
 
-static BOOL can_write_key(DWORD access)
+static BOOL can_open_key(const char *name, DWORD access)
 {
     HKEY key;
-    LSTATUS status = RegOpenKeyExA(HKEY_CURRENT_USER, "Software", 0, access, &key);
 
-    if (status == ERROR_SUCCESS)
-        status = RegSetValueExA(key, "rig-test", 0, REG_NONE, NULL, 0);
-    SetLastError(status);
-    return status == ERROR_SUCCESS;
+    SetLastError(RegOpenKeyExA(HKEY_CURRENT_USER, name, 0, access, &key));
+    return GetLastError() == ERROR_SUCCESS && RegCloseKey(key) == ERROR_SUCCESS;
 }
 
 static SECURITY_STATUS acquire_schannel(void)
@@ -92,11 +89,15 @@ static SECURITY_STATUS acquire_schannel(void)
 
 static void restricted_tokens_lose_keys_and_schannel(void)
 {
-    EXPECT(can_write_key(KEY_SET_VALUE) && can_write_key(KEY_ALL_ACCESS));
+    const char *folders = "Software\\Microsoft\\Windows\\CurrentVersion\\Explorer\\Shell Folders";
+
+    EXPECT(can_open_key("Software", KEY_ALL_ACCESS) && can_open_key(folders, KEY_SET_VALUE));
     EXPECT(acquire_schannel() == SEC_E_OK);
     become(restricted_token(WRITE_RESTRICTED));
-    EXPECT_DENIED(can_write_key(KEY_SET_VALUE));
-    EXPECT_DENIED(can_write_key(KEY_ALL_ACCESS));
+    EXPECT(can_open_key("Software", KEY_READ));
+    EXPECT_DENIED(can_open_key("Software", KEY_SET_VALUE));
+    EXPECT_DENIED(can_open_key("Software", KEY_ALL_ACCESS));
+    EXPECT_DENIED(can_open_key(folders, KEY_SET_VALUE));
     EXPECT(acquire_schannel() == SEC_E_NO_CREDENTIALS);
     become(NULL);
 }

@@ -88,11 +88,13 @@ static int check_key(struct token *token, struct object *key, unsigned int *acce
     const unsigned int all = KEY_ALL_ACCESS & ~SYNCHRONIZE;
     struct security_descriptor *sd = ntsec_profile_sd(0, KEY_ALL_ACCESS, KEY_READ);
     unsigned int granted = sd ? ntsec_granted(token, sd, &key_type.mapping) | SYNCHRONIZE : 0;
+    int for_wine = !(*access & NTSEC_KEY_FOR_PROGRAM);
 
     free(sd);
-    if (is_wines_own_key(key))
+    *access &= ~NTSEC_KEY_FOR_PROGRAM;
+    if (for_wine && is_wines_own_key(key))
         granted |= KEY_ALL_ACCESS;
-    if ((*access & all) == all)
+    if (for_wine && (*access & all) == all)
         *access = MAXIMUM_ALLOWED;
     return grant("a registry key", granted, access);
 }
@@ -120,13 +122,15 @@ int ntsec_check_object(struct token *token, struct object *object, unsigned int 
         return check_task(token, object, access);
     if (type == &key_type && !object->sd && ntsec_is_confined(token))
         return check_key(token, object, access);
+    if (type == &key_type)
+        *access &= ~NTSEC_KEY_FOR_PROGRAM;
     return NTSEC_NOT_OURS;
 }
 
-int ntsec_check_new_key(struct object *parent, const struct unicode_str *name,
+int ntsec_check_new_key(struct object *parent, const struct unicode_str *name, unsigned int desired,
                         unsigned int attributes)
 {
-    unsigned int access = KEY_CREATE_SUB_KEY;
+    unsigned int access = KEY_CREATE_SUB_KEY | (desired & NTSEC_KEY_FOR_PROGRAM);
     struct object *existing;
     int is_new;
 
@@ -203,7 +207,8 @@ void ntsec_apply_image_label(struct process *process, struct fd *image)
     const struct ace *label = ntsec_label(sd);
     struct thread *thread = get_process_first_thread(process);
 
-    if (label && ntsec_label_level(label) < ntsec_integrity(process->token)) {
+    /* A label with no policy stands for a volume that keeps none. */
+    if (label && label->mask && ntsec_label_level(label) < ntsec_integrity(process->token)) {
         ntsec_lower_integrity(process->token, ntsec_label_level(label));
         ntsec_secure_token(process->token);
         ntsec_secure_task(&process->obj, process->token);

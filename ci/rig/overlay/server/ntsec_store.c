@@ -3,6 +3,7 @@
 #include "config.h"
 
 #include "ntsec_acl.h"
+#include "wine/ntsec_volume.h"
 
 #define SD_XATTR "user.ntsec.sd"
 #define SD_LIMIT 4096 /* ext4 holds one block of attributes */
@@ -25,6 +26,16 @@ struct security_descriptor *ntsec_profile_sd(mode_t mode, unsigned int all, unsi
     return ntsec_make_sd(SE_DACL_AUTO_INHERITED, &sacl, &dacl);
 }
 
+/* FAT checks nothing, and a share's server knows the user but not the token's restrictions. */
+static struct security_descriptor *open_to_all(void)
+{
+    struct ntsec_acl sacl;
+
+    ntsec_acl_start(&sacl, &world_sid, &world_sid);
+    ntsec_acl_label(&sacl, SECURITY_MANDATORY_UNTRUSTED_RID, 0);
+    return ntsec_make_sd(0, &sacl, NULL);
+}
+
 /* Reads by `path`, or by `unix_fd` if that is NULL. A damaged descriptor gives NULL: no access. */
 static struct security_descriptor *load(const char *path, int unix_fd)
 {
@@ -39,6 +50,8 @@ static struct security_descriptor *load(const char *path, int unix_fd)
         return NULL;
     if (path ? stat(path, &status) : fstat(unix_fd, &status))
         return NULL;
+    if ((path ? ntsec_volume_of_path(path) : ntsec_volume_of_fd(unix_fd)) != NTSEC_ON_NTFS)
+        return open_to_all();
     return ntsec_profile_sd(status.st_mode, FILE_ALL_ACCESS,
                             FILE_GENERIC_READ | FILE_GENERIC_EXECUTE);
 }
@@ -72,6 +85,8 @@ int ntsec_store(int unix_fd, const struct security_descriptor *sd)
     struct stat status;
     int failed;
 
+    if (ntsec_volume_of_fd(unix_fd) != NTSEC_ON_NTFS)
+        return 1;
     if (size > SD_LIMIT) {
         set_error(STATUS_DISK_FULL);
         return 0;

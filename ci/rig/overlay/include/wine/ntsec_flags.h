@@ -17,3 +17,9 @@
 
 /* REPLACEFILE_IGNORE_MERGE_ERRORS, and REPLACEFILE_IGNORE_ACL_ERRORS, which Wine 8 lacks. */
 #define NTSEC_REPLACE_IGNORES_ACL (0x02 | 0x04)
+
+/* Another: the child was created with dynamic code prohibited. */
+#define NTSEC_NO_DYNAMIC_CODE 0x20000000
+
+/* A bit of the access asked for to a registry key: no library of Wine's is asking. */
+#define NTSEC_KEY_FOR_PROGRAM 0x00800000
