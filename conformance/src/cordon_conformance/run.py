@@ -95,7 +95,11 @@ class _Main(_Worker):
             workers.callback(self._show, "")
             for number in range(1, count):
                 workers.callback(self._start_worker(taken, number))
-            Runner(taken, self._record).run(session, backwards=False)
+            try:
+                Runner(taken, self._record).run(session, backwards=False)
+            except BaseException:
+                taken.rename(taken.with_name("interrupted"))  # The others then take no more.
+                raise
 
     def _start_worker(self, taken: Path, number: int) -> Callable[[], None]:
         """Returns what waits for its end."""

@@ -82,6 +82,8 @@ class Collector:
             status = pytest.main(words, plugins=[plugin, self])
         if self.error:
             raise self.error
+        if status == pytest.ExitCode.INTERRUPTED and self.selected:
+            raise KeyboardInterrupt
         if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
             shown = output.getvalue()[-2000:]
             raise SuiteError(f"the cases did not run to their end\n{shown}".strip())
@@ -111,6 +113,8 @@ class Runner:
                 (self._taken / str(number)).mkdir()
             except FileExistsError:
                 continue
+            except FileNotFoundError:  # The run has been interrupted.
+                return
             for item, following in zip(group, [*group[1:], None], strict=True):
                 session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
 
