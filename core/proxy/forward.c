@@ -85,14 +85,11 @@ static cordon_status start_route(forwards *all, arena *memory, forward route, en
             return cordon_fail_os(error, route.is_published ? "publish" : "forward",
                                   cordon_format(memory, "port %u", route.port));
         }
-        /* In the list first, so that nothing can start that would not be stopped. */
-        LIST_PUSH(memory, all->running, NULL);
-        if (memory->failed) {
-            cordon_close_socket(listening);
-            return cordon_check_memory(memory, error);
-        }
-        TRY(cordon_workers_start(NULL, NULL, &route, listening,
-                                 &all->running.items[all->running.count - 1], error));
+
+        proxy *started;
+        TRY(cordon_workers_start(NULL, NULL, &route, listening, &started, error));
+        started->next = all->first;
+        all->first = started;
     }
     return CORDON_OK;
 }
@@ -150,6 +147,10 @@ cordon_status cordon_forwards_start(forwards *all, run_plan *plan, socket_source
 
 void cordon_forwards_stop(forwards *all)
 {
-    while (all->running.count > 0)
-        cordon_proxy_stop(all->running.items[--all->running.count]);
+    while (all->first) {
+        proxy *stopped = all->first;
+
+        all->first = stopped->next;
+        cordon_proxy_stop(stopped);
+    }
 }

@@ -225,6 +225,7 @@ typedef struct worker {
 /* It refers to nothing of the run's, because a worker in a name lookup may outlive the run. */
 struct proxy {
     forward route;
+    proxy *next; /* among a run's forwarded ports */
     text_list rules;
     upstreams upstream;
     intptr_t listening, stop;

@@ -32,7 +32,7 @@ typedef struct socket_source {
 } socket_source;
 
 typedef struct forwards {
-    LIST(proxy *) running;
+    proxy *first;
 } forwards;
 
 bool cordon_forwards_any(const run_plan *plan);
