@@ -23,7 +23,7 @@ else()
   set(system_libraries pthread)
 endif()
 
-add_executable(cordon_helper helper/main.c selftest/child.c
+add_executable(cordon_helper helper/main.c helper/seed.c selftest/child.c
   $<$<BOOL:${WIN32}>:selftest/child_windows.c> $<$<BOOL:${WIN32}>:helper/git_stub.c>)
 target_link_libraries(cordon_helper PRIVATE cordon_system ${system_libraries})
 target_link_options(cordon_helper PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-s>)
@@ -31,8 +31,9 @@ set_target_properties(cordon_helper PROPERTIES OUTPUT_NAME cordon-helper
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_custom_command(OUTPUT embedded.c
   COMMAND "${CMAKE_COMMAND}" -DOUTPUT=embedded.c "-DHELPER=$<TARGET_FILE:cordon_helper>"
+    "-DNODE=${CMAKE_CURRENT_SOURCE_DIR}/env/node_proxy.cjs"
     "-DLAYER=${layer_file}" -P "${CMAKE_CURRENT_SOURCE_DIR}/state/embed.cmake"
-  DEPENDS cordon_helper state/embed.cmake ${layer}
+  DEPENDS cordon_helper state/embed.cmake env/node_proxy.cjs ${layer}
   VERBATIM)
 add_custom_target(cordon_generated DEPENDS embedded.c)
 add_dependencies(cordon_core cordon_generated)

@@ -3,6 +3,8 @@
 
 #include "backend.h"
 #include "commit/commit.h"
+#include "env/env.h"
+#include "helper/helper.h"
 #include "selftest/selftest.h"
 #include "state/state.h"
 
@@ -13,6 +15,34 @@ struct cordon_process {
     backend_run *run;
     bool waited;
 };
+
+/*
+ * The cache is the command's to change, and the user's folders may be hidden. So the helper seeds
+ * it under the command's own plan, where neither a link nor a race can give it more.
+ */
+static cordon_status seed_cache(run_plan *plan, const cordon_command *command, cordon_error *error)
+{
+    const char *seeds = cordon_environment_plan(plan, command);
+
+    if (!*seeds)
+        return CORDON_OK;
+
+    const char *arguments[] = {cordon_helper_program(&plan->memory, plan), "seed", NULL};
+    cordon_command helper = {arguments, command->environment, command->streams};
+    text_list variables = plan->tool_variables;
+    backend_run *run;
+    cordon_outcome outcome;
+
+    plan->tool_variables = (text_list){0};
+    LIST_PUSH(&plan->memory, plan->tool_variables,
+              cordon_join(&plan->memory, SEED_VARIABLE, '=', seeds));
+    TRY(cordon_backend_spawn(plan, &helper, &run, error));
+
+    cordon_status status = cordon_backend_wait(run, -1, &outcome, error);
+    cordon_backend_free(run);
+    plan->tool_variables = variables;
+    return status;
+}
 
 static cordon_status start(cordon_process *process, const cordon_policy *policy,
                            cordon_command command, cordon_error *error)
@@ -30,6 +60,7 @@ static cordon_status start(cordon_process *process, const cordon_policy *policy,
         return cordon_fail_os(error, "read", "the environment");
     TRY(cordon_check_memory(&plan->memory, error));
     TRY(cordon_watch_repositories(plan, error));
+    TRY(seed_cache(plan, &command, error));
     if (plan->commits)
         TRY(cordon_commit_begin(&process->commits, plan, command.environment, error));
     TRY(cordon_backend_spawn(plan, &command, &process->run, error));

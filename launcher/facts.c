@@ -70,7 +70,7 @@ void print_answer(const cordon_fact *fact)
     print_heading(fact->topic);
     switch (fact->topic) {
     case CORDON_FACT_SETTING:
-        print("  %-13s %s%s%s%s", fact->subject, fact->state, IN_BRACKETS(fact->origin));
+        print("  %-19s %s%s%s%s", fact->subject, fact->state, IN_BRACKETS(fact->origin));
         break;
     case CORDON_FACT_WRITABLE:
     case CORDON_FACT_VARIABLE:

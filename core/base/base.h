@@ -135,6 +135,8 @@ bool cordon_span_number(span digits, uint64_t *number);
 int cordon_hex_digit(char digit);
 /* As cordon_glob_match, for variables and hosts: case never counts, and `?` is any character. */
 bool cordon_wildcard_match(const char *pattern, span text);
+/* The same for any of a list of patterns between spaces. */
+bool cordon_matches_any(const char *patterns, span text);
 
 /* EXACT is as the system compares names. Python and npm take ANY case, and `-` for `_`. */
 typedef enum spelling { SPELLING_EXACT, SPELLING_ANY } spelling;

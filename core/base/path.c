@@ -93,15 +93,16 @@ void cordon_sort_paths(text_list *paths)
     paths->count = kept;
 }
 
-static bool glob_match(const char *pattern, span text, bool (*fits)(char wanted, char found))
+static bool glob_match(span glob, span text, bool (*fits)(char wanted, char found))
 {
+    const char *pattern = glob.text, *end = glob.text + glob.size;
     const char *name = text.text, *after_star = NULL, *retry = NULL;
 
     while (name < text.text + text.size) {
-        if (*pattern == '*') {
+        if (pattern < end && *pattern == '*') {
             after_star = ++pattern;
             retry = name;
-        } else if (fits(*pattern, *name)) {
+        } else if (pattern < end && fits(*pattern, *name)) {
             pattern++;
             name++;
         } else if (after_star) {
@@ -111,7 +112,9 @@ static bool glob_match(const char *pattern, span text, bool (*fits)(char wanted,
             return false;
         }
     }
-    return !pattern[strspn(pattern, "*")];
+    while (pattern < end && *pattern == '*')
+        pattern++;
+    return pattern == end;
 }
 
 static bool fits_exactly(char wanted, char found)
@@ -126,12 +129,24 @@ static bool fits_loosely(char wanted, char found)
 
 bool cordon_glob_match(const char *pattern, const char *name)
 {
-    return glob_match(pattern, cordon_span(name), fits_exactly);
+    return glob_match(cordon_span(pattern), cordon_span(name), fits_exactly);
 }
 
 bool cordon_wildcard_match(const char *pattern, span text)
 {
-    return glob_match(pattern, text, fits_loosely);
+    return glob_match(cordon_span(pattern), text, fits_loosely);
+}
+
+bool cordon_matches_any(const char *patterns, span text)
+{
+    for (const char *next = patterns; *next; next += *next == ' ') {
+        span pattern = {next, strcspn(next, " ")};
+
+        if (glob_match(pattern, text, fits_loosely))
+            return true;
+        next += pattern.size;
+    }
+    return false;
 }
 
 const char *cordon_entry_value(const char *entry, const char *name, spelling accepted)

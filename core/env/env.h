@@ -10,11 +10,20 @@ typedef struct environment {
 } environment;
 
 /*
+ * Chooses the folders of the command's tools. Returns the work for helper_seed, which has to run
+ * before the command, or "".
+ */
+const char *cordon_environment_plan(run_plan *plan, const cordon_command *command);
+
+/*
  * `inherited` after the plan's rules for variables, with CORDON, the temp folder, the caches and,
  * with the network off, what leads to the proxy on 127.0.0.1:`proxy_port`.
  */
 environment cordon_environment_make(run_plan *plan, const char *const *inherited, const char *temp,
                                     unsigned proxy_port);
+
+/* Why a command could use a canonical folder to have its code run outside, or NULL. */
+const char *cordon_tool_folder_objection(run_plan *plan, const char *folder);
 
 /* NULL if unset. */
 const char *cordon_environment_get(const environment *variables, const char *name);
@@ -24,9 +33,15 @@ void cordon_environment_set(environment *variables, const char *name, const char
 /* Puts `folder` first in a list such as PATH. */
 void cordon_environment_prepend(environment *variables, const char *name, const char *folder);
 
-/* The parts of cordon_environment_make. */
+/* For the files of this folder. */
 
-void cordon_set_proxy_variables(environment *variables, const run_plan *plan, unsigned proxy_port);
+bool cordon_may_fetch(const run_plan *plan);
+/* `path` is as the user spelled it. */
+bool cordon_is_writable(run_plan *plan, const char *path);
+/* Fills plan->tool_variables, and returns what cordon_environment_plan does. */
+const char *cordon_choose_tool_folders(run_plan *plan, const environment *inherited,
+                                       const char *const *arguments, const char *cache);
+void cordon_set_proxy_variables(environment *variables, run_plan *plan, unsigned proxy_port);
 void cordon_set_git_variables(environment *variables, const run_plan *plan, const char *proxy_url);
 
 #endif

@@ -5,13 +5,6 @@
 
 #include "state/state.h"
 
-static const struct {
-    const char *variable, *folder;
-} caches[] = {
-    {"PIP_CACHE_DIR", "pip"}, {"UV_CACHE_DIR", "uv"},   {"npm_config_cache", "npm"},
-    {"GOCACHE", "go"},        {"CCACHE_DIR", "ccache"}, {"CCACHE_TEMPDIR", "ccache-temp"},
-};
-
 /* Whether the last pattern to match the entry's name, from the rule `first` on, hides it. */
 static bool is_hidden(const text_list *rules, size_t first, const char *entry)
 {
@@ -46,7 +39,7 @@ static environment inherit(run_plan *plan, const char *const *inherited)
     return variables;
 }
 
-static void go_offline(environment *variables, const run_plan *plan, unsigned proxy_port)
+static void go_offline(environment *variables, run_plan *plan, unsigned proxy_port)
 {
     cordon_set_proxy_variables(variables, plan, proxy_port);
     /* With the ssh stubs alone in PATH, the folders that are searched by default would be lost. */
@@ -55,23 +48,54 @@ static void go_offline(environment *variables, const run_plan *plan, unsigned pr
     cordon_environment_prepend(variables, "PATH", cordon_helper_stubs(variables->memory, plan));
 }
 
-static void redirect_caches(environment *variables, const run_plan *plan, const char *cache)
+bool cordon_may_fetch(const run_plan *plan)
 {
-    for (size_t i = 0; i < COUNT_OF(caches); i++) {
-        const char *chosen = cordon_environment_get(variables, caches[i].variable);
+    return plan->network || plan->allowed_hosts.count > 0;
+}
 
-        /* A cache that the user has put in a root works as it is. */
-        if (chosen && cordon_plan_root_of(plan, chosen))
-            continue;
-        cordon_environment_set(variables, caches[i].variable,
-                               cordon_path_join(variables->memory, cache, caches[i].folder));
+bool cordon_is_writable(run_plan *plan, const char *path)
+{
+    const char *absolute = cordon_absolute(&plan->memory, plan->workspace, path);
+
+    path = absolute ? cordon_resolve(&plan->memory, absolute, plan->workspace).path : "";
+    for (size_t i = 0; i < plan->restricted.count; i++) {
+        if (cordon_path_within(path, plan->restricted.items[i].path))
+            return false;
     }
-    /* npm reads both spellings, and the later wins. */
-    if (!cordon_system.ignores_case)
-        cordon_environment_set(variables, "NPM_CONFIG_CACHE", NULL);
-    /* uv would hard-link its cache into the workspace, which makes those files unchangeable. */
-    if (!cordon_environment_get(variables, "UV_LINK_MODE"))
-        cordon_environment_set(variables, "UV_LINK_MODE", "copy");
+    return cordon_plan_root_of(plan, path) != NULL;
+}
+
+const char *cordon_environment_plan(run_plan *plan, const cordon_command *command)
+{
+    environment variables = inherit(plan, command->environment);
+
+    plan->arguments = command->arguments;
+    if (!plan->cache)
+        return "";
+    return cordon_choose_tool_folders(plan, &variables, command->arguments, plan->cache);
+}
+
+static void set_entry(environment *variables, const char *entry)
+{
+    const char *name = cordon_copy(variables->memory, entry, strcspn(entry, "="));
+
+    /* npm reads every spelling, and the last wins. */
+    cordon_environment_remove(variables, name,
+                              cordon_wildcard_match("npm_*", cordon_span(name)) ? SPELLING_ANY
+                                                                                : SPELLING_EXACT);
+    LIST_PUSH(variables->memory, variables->entries, entry);
+}
+
+static void set_temp_folder(environment *variables, run_plan *plan, const char *temp)
+{
+    static const char *const names[] = {"TEMP", "TMP", "TMPDIR"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *chosen = cordon_environment_get(variables, names[i]);
+
+        if (!chosen || !*chosen || !cordon_is_writable(plan, chosen))
+            cordon_environment_set(variables, names[i], temp);
+    }
 }
 
 environment cordon_environment_make(run_plan *plan, const char *const *inherited, const char *temp,
@@ -80,12 +104,14 @@ environment cordon_environment_make(run_plan *plan, const char *const *inherited
     environment variables = inherit(plan, inherited);
 
     cordon_environment_set(&variables, "CORDON", "1");
-    cordon_environment_set(&variables, "TEMP", temp);
-    cordon_environment_set(&variables, "TMP", temp);
-    cordon_environment_set(&variables, "TMPDIR", temp);
+    set_temp_folder(&variables, plan, temp);
     if (cordon_environment_get(&variables, "PWD") && !cordon_system.ignores_case)
         cordon_environment_set(&variables, "PWD", plan->workspace);
-    redirect_caches(&variables, plan, plan->cache ? plan->cache : temp);
+    /* A read-only run has its cache in its temp folder, which has had no name until now. */
+    if (!plan->cache && plan->arguments)
+        (void)cordon_choose_tool_folders(plan, &variables, plan->arguments, temp);
+    for (size_t i = 0; i < plan->tool_variables.count; i++)
+        set_entry(&variables, plan->tool_variables.items[i]);
     if (!plan->network)
         go_offline(&variables, plan, proxy_port);
     cordon_set_git_variables(&variables, plan,

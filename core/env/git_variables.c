@@ -140,6 +140,6 @@ void cordon_set_git_variables(environment *variables, const run_plan *plan, cons
     if (ON_WINDOWS && plan->private_git.folder)
         use_git_stub(variables, plan);
     /* Schannel has no credentials under restricting SIDs. Git for Windows carries OpenSSL too. */
-    if (ON_WINDOWS && !plan->compatible && (plan->network || plan->allowed_hosts.count))
+    if (ON_WINDOWS && !plan->compatible && cordon_may_fetch(plan))
         configure_git(variables, "http.sslBackend", "openssl");
 }

@@ -1,8 +1,13 @@
 /* What leads the command's tools to the proxy. docs/network.md lists it all. */
 #include "env/env.h"
 
+#include <string.h>
+
 #include "backend.h"
 #include "proxy/proxy.h"
+#include "state/state.h"
+
+enum { MOST_JAVAS = 32, JAVA_FILE_LIMIT = 64 * 1024 };
 
 /* Sets `name` after removing its every spelling. A NULL value only removes. */
 static void override(environment *variables, const char *name, const char *value)
@@ -22,7 +27,7 @@ static void override_in_both_cases(environment *variables, const char *upper, co
     cordon_environment_set(variables, lower, value);
 }
 
-static void point_pip_at(environment *variables, const run_plan *plan, unsigned port)
+static void point_pip_and_yarn_at(environment *variables, const run_plan *plan, unsigned port)
 {
     bool has_hosts = plan->allowed_hosts.count > 0;
     const char *url =
@@ -33,12 +38,102 @@ static void point_pip_at(environment *variables, const run_plan *plan, unsigned 
      * where loopback is shared. Elsewhere it is left out unless pip has somewhere to go.
      */
     override(variables, "PIP_PROXY", cordon_network_is_advisory || has_hosts ? url : NULL);
+    /* From version 2 on, yarn reads only these, and has no NO_PROXY either. */
+    override(variables, "YARN_HTTP_PROXY", cordon_network_is_advisory || has_hosts ? url : NULL);
+    override(variables, "YARN_HTTPS_PROXY", cordon_network_is_advisory || has_hosts ? url : NULL);
     /* pip retries a refusal for 8 s. Its first retry is at once, and prints the reason. */
     if (!has_hosts || !cordon_environment_get(variables, "PIP_RETRIES"))
         override(variables, "PIP_RETRIES", "1");
 }
 
-void cordon_set_proxy_variables(environment *variables, const run_plan *plan, unsigned proxy_port)
+static void append_option(environment *variables, const char *name, const char *option)
+{
+    const char *earlier = cordon_environment_get(variables, name);
+
+    cordon_environment_set(variables, name,
+                           earlier ? cordon_join(variables->memory, earlier, ' ', option) : option);
+}
+
+static void point_node_at(environment *variables, const run_plan *plan)
+{
+    const char *path = cordon_helper_node(variables->memory, plan);
+    char *quoted = cordon_alloc(variables->memory, 2 * strlen(path) + 1);
+
+    for (char *end = quoted; end && *path; *end++ = *path++) {
+        if (*path == '\\' || *path == '"')
+            *end++ = '\\';
+    }
+    override(variables, "NODE_USE_ENV_PROXY", "1");
+    append_option(variables, "NODE_OPTIONS",
+                  cordon_format(variables->memory, "--require \"%s\"", quoted ? quoted : ""));
+}
+
+static void add_java_defaults(run_plan *plan, const char *home, const char *settings)
+{
+    static const char *const places[] = {"conf/net.properties", "jre/lib/net.properties",
+                                         "lib/net.properties"};
+    arena *memory = &plan->memory;
+    size_t size;
+
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        const char *path = cordon_canonical(memory, cordon_path_join(memory, home, places[i]));
+
+        /* In a root it could be a command's link to a hidden file. */
+        if (!path || cordon_plan_root_of(plan, path) ||
+            !cordon_same_name(cordon_path_name(path), "net.properties"))
+            continue;
+
+        for (size_t known = 0; known < plan->replaced_files.count; known += 2) {
+            if (cordon_same_name(plan->replaced_files.items[known], path))
+                return;
+        }
+
+        const char *text = cordon_read_file(memory, path, JAVA_FILE_LIMIT, &size);
+        if (text) {
+            LIST_PUSH(memory, plan->replaced_files, path);
+            LIST_PUSH(memory, plan->replaced_files, cordon_join(memory, text, '\n', settings));
+        }
+        return;
+    }
+}
+
+/*
+ * Java ignores the proxy variables, and announces on stderr each variable that could give it
+ * options. So the command is shown other defaults, in each Java that it is likely to start.
+ */
+static void point_java_at(environment *variables, run_plan *plan, unsigned port)
+{
+    static const char installed[] = "/usr/lib/jvm";
+    arena *memory = variables->memory;
+    const char *home = cordon_environment_get(variables, "JAVA_HOME");
+    const char *search_path = cordon_environment_get(variables, "PATH");
+    const char *settings = cordon_format(memory,
+                                         "http.proxyHost=127.0.0.1\nhttp.proxyPort=%u\n"
+                                         "https.proxyHost=127.0.0.1\nhttps.proxyPort=%u\n",
+                                         port, port);
+    text_list homes = {0}, names = {0};
+
+    (void)cordon_list_folder(memory, installed, MOST_JAVAS, &names);
+    for (size_t i = 0; i < names.count; i++)
+        LIST_PUSH(memory, homes, cordon_path_join(memory, installed, names.items[i]));
+    if (home && *home)
+        LIST_PUSH(memory, homes, home);
+    for (span rest = cordon_span(search_path ? search_path : ""); rest.size;) {
+        span folder = cordon_span_take(&rest, ":");
+        const char *java = cordon_format(memory, "%.*s/java", SPAN_ARGUMENTS(folder));
+
+        if (cordon_file_kind(java) != FILE_IS_MISSING &&
+            (java = cordon_canonical(memory, java)) != NULL)
+            LIST_PUSH(memory, homes, cordon_path_parent(memory, cordon_path_parent(memory, java)));
+    }
+    plan->replaced_files = (text_list){0};
+    for (size_t i = 0; i < homes.count; i++)
+        add_java_defaults(plan, homes.items[i], settings);
+    /* From 3.9 on, Maven asks Java for a proxy only if it is told to. */
+    append_option(variables, "MAVEN_OPTS", "-Daether.connector.http.useSystemProperties=true");
+}
+
+void cordon_set_proxy_variables(environment *variables, run_plan *plan, unsigned proxy_port)
 {
     static const char *const read_in_both_cases[] = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY",
                                                      "FTP_PROXY"};
@@ -53,8 +148,10 @@ void cordon_set_proxy_variables(environment *variables, const run_plan *plan, un
         override(variables, above_config_files[i], url);
     override_in_both_cases(variables, "NO_PROXY", local_hosts);
     override(variables, "npm_config_noproxy", local_hosts);
-    /* Some versions of Node warn about it at every start, so it is set only where it matters. */
+    /* Where direct connections fail and no host is allowed, neither has anywhere to go. */
     if ((cordon_network_is_advisory && !plan->layer) || plan->allowed_hosts.count > 0)
-        override(variables, "NODE_USE_ENV_PROXY", "1");
-    point_pip_at(variables, plan, proxy_port);
+        point_node_at(variables, plan);
+    if (!cordon_network_is_advisory && plan->allowed_hosts.count > 0)
+        point_java_at(variables, plan, proxy_port);
+    point_pip_and_yarn_at(variables, plan, proxy_port);
 }

@@ -11,6 +11,15 @@ int helper_heartbeat(arena *memory);
 /* Windows: the rest of the self-test, and the test of the compatibility layer. */
 void helper_try_windows(arena *memory);
 int helper_try_layer(arena *memory, bool is_child);
+
+/* seed.c: adds what the user has downloaded to private folders. The variable
+ * SEED_VARIABLE holds these fields for each, every one ended by SEED_SEPARATOR. */
+enum { SEED_FROM, SEED_TO, SEED_PARTS, SEED_LINKED, SEED_LOCK, SEED_STAMP_NAME, SEED_WORDS };
+#define SEED_STAMP ".cordon-seeded-"
+#define SEED_VARIABLE "CORDON_SEEDS"
+#define SEED_SEPARATOR "\x1f"
+int helper_seed(arena *memory);
+
 /* Windows: stays to take idle marks off. */
 int helper_daemon(arena *memory);
 /* Windows: starts the real git, in the private git folder if it means the workspace's. */

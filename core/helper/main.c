@@ -24,6 +24,8 @@ static int dispatch(arena *memory, int count, char **arguments)
     if (program && strncmp(name, "cordon-helper", strlen("cordon-helper")) == 0) {
         if (strcmp(job, "self-test") == 0 && count == 3)
             return helper_self_test(memory, (unsigned)strtoul(arguments[2], NULL, 10));
+        if (strcmp(job, "seed") == 0)
+            return helper_seed(memory);
         if (strcmp(job, "heartbeat") == 0)
             return helper_heartbeat(memory);
 #ifdef _WIN32

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend.h"
+#include "env/env.h"
 
 static void describe_restricted(const run_plan *plan, const restricted_list *entries)
 {
@@ -154,11 +155,19 @@ static void explain_outside(run_plan *plan, const cordon_policy *policy, resolve
     }
 
     const char *objection = cordon_root_objection(memory, folder, plan->home);
+    bool can_be_made = objection && below && cordon_file_kind(below) == FILE_IS_MISSING &&
+                       !cordon_root_objection(memory, below, plan->home);
+    const char *danger = !objection || can_be_made
+                             ? cordon_tool_folder_objection(plan, can_be_made ? below : folder)
+                             : NULL;
+
     verdict->reason = "outside every root";
-    if (!objection)
+    if (danger)
+        verdict->remedy =
+            cordon_format(memory, "keep %s closed: %s", can_be_made ? below : folder, danger);
+    else if (!objection)
         verdict->remedy = cordon_format(memory, "--write %s", folder);
-    else if (below && cordon_file_kind(below) == FILE_IS_MISSING &&
-             !cordon_root_objection(memory, below, plan->home))
+    else if (can_be_made)
         verdict->remedy = cordon_format(memory, "make the folder, then --write %s", below);
     else
         verdict->remedy = cordon_format(memory, "no option opens it: %s cannot be a root, as %s",

@@ -99,6 +99,11 @@ typedef struct run_plan {
     bool network;
     text_list allowed_hosts, published_ports;
     text_list variable_rules; /* PATTERN, !PATTERN or NAME=VALUE; the last that matches decides */
+    /* core/env fills these in. */
+    const char *const *arguments; /* the command's, during the spawn */
+    text_list tool_variables;     /* NAME=VALUE */
+    text_list replaced_files; /* Linux: each a path, then the text that the command finds there */
+
     bool compatible;
     bool layer;          /* Windows: the compatibility layer goes into each process */
     uint64_t timeout_ms; /* 0: none */

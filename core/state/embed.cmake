@@ -1,7 +1,7 @@
-# Writes OUTPUT, the C definitions of the embedded files, from the files HELPER and (optionally) LAYER.
+# Writes OUTPUT, the C definitions of the embedded files, from the files HELPER, NODE and (optionally) LAYER.
 set(text "#include \"state/state.h\"\n")
 set(everything "")
-foreach(name IN ITEMS HELPER LAYER)
+foreach(name IN ITEMS HELPER NODE LAYER)
   string(TOLOWER "${name}" symbol)
   set(hex "")
   if(${name})

@@ -42,6 +42,11 @@ const char *cordon_helper_stubs(arena *memory, const run_plan *plan)
     return cordon_path_join(memory, plan->helper, "bin");
 }
 
+const char *cordon_helper_node(arena *memory, const run_plan *plan)
+{
+    return cordon_path_join(memory, plan->helper, "node_proxy.cjs");
+}
+
 const char *cordon_helper_layer(arena *memory, const run_plan *plan)
 {
     return cordon_path_join(memory, plan->helper, "cordon-layer.dll");
@@ -62,6 +67,8 @@ cordon_status cordon_helper_install(run_plan *plan, cordon_error *error)
     if (plan->layer && cordon_embedded_layer.size)
         TRY(cordon_install_file(cordon_helper_layer(memory, plan), cordon_embedded_layer,
                                 WRITE_PROGRAM, error));
+    if (!plan->network && (ON_WINDOWS || plan->allowed_hosts.count))
+        TRY(cordon_install_file(cordon_helper_node(memory, plan), cordon_embedded_node, 0, error));
     return cordon_check_memory(memory, error);
 }
 

@@ -58,10 +58,10 @@ cordon_status cordon_remove_discarded(const char *state, state_use *use, cordon_
 
 /*
  * helper_files.c: the files that are built into the library and written to plan->helper, so
- * that it needs no program beside it. embed.cmake defines the first three.
+ * that it needs no program beside it. embed.cmake defines the first four.
  */
 
-extern const span cordon_embedded_helper, cordon_embedded_layer;
+extern const span cordon_embedded_helper, cordon_embedded_node, cordon_embedded_layer;
 extern const char cordon_helper_folder_name[];
 
 cordon_status cordon_helper_install(run_plan *plan, cordon_error *error);
@@ -74,6 +74,8 @@ const char *cordon_helper_beside(arena *memory);
 const char *cordon_helper_stubs(arena *memory, const run_plan *plan);
 /* Windows: the compatibility layer's DLL. */
 const char *cordon_helper_layer(arena *memory, const run_plan *plan);
+/* The script that leads Node to the proxy. */
+const char *cordon_helper_node(arena *memory, const run_plan *plan);
 /* The helper's folders of all builds but this one. */
 text_list cordon_other_helper_folders(arena *memory, const char *state);
 /* Call it with the folder's exclusive lock. */

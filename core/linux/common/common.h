@@ -63,14 +63,15 @@ typedef struct launch {
     text_list arguments; /* a spare place for a shell's name, then the command's */
     text_list environment;
     const char *search_path, *workspace, *temp;
-    LIST(bind_mount) binds; /* the outermost roots first */
-    LIST(path_rule) rules;  /* parents first */
-    LIST(mirror) mirrors;   /* parents first */
-    text_list unmirrored;   /* the entries that those leave out, sorted */
-    text_list aliases;      /* in pairs: a path, and another at which it is mounted last of all */
-    int slots[SLOT_COUNT];  /* the host's descriptor for each slot, or -1 */
-    int64_t deadline;       /* on cordon_clock(), or 0 */
-    unsigned proxy_port;    /* 0: the command shares the host's network */
+    LIST(bind_mount) binds;   /* the outermost roots first */
+    LIST(path_rule) rules;    /* parents first */
+    LIST(mirror) mirrors;     /* parents first */
+    text_list unmirrored;     /* the entries that those leave out, sorted */
+    text_list aliases;        /* in pairs: a path, and another at which it is mounted last of all */
+    text_list replaced_files; /* as in the plan */
+    int slots[SLOT_COUNT];    /* the host's descriptor for each slot, or -1 */
+    int64_t deadline;         /* on cordon_clock(), or 0 */
+    unsigned proxy_port;      /* 0: the command shares the host's network */
     int landlock;
     bool is_root, forwards_ports, takes_terminal;
 } launch;
@@ -93,6 +94,7 @@ typedef enum message_kind {
     MESSAGE_STARTED,
     MESSAGE_TERMINAL_SIGNAL, /* value: a signal that the terminal sent to the command's group */
     MESSAGE_STOPPED,         /* value: the signal */
+    MESSAGE_UNREACHED,       /* after a failure; value: whether it was the network or loopback */
     /* To the host, as the last of a run */
     MESSAGE_EXITED, /* value: the wait status */
     MESSAGE_TIMED_OUT,

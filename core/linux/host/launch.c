@@ -201,6 +201,7 @@ cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_com
     const char *search_path = cordon_environment_get(&variables, "PATH");
     start->search_path = search_path ? search_path : "/usr/local/bin:/usr/bin:/bin";
     start->environment = variables.entries;
+    start->replaced_files = plan->replaced_files;
 
     LIST_PUSH(memory, start->arguments, "sh");
     for (const char *const *argument = command->arguments; *argument; argument++)

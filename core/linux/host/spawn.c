@@ -28,6 +28,15 @@ struct backend_run {
     terminal terminal;
 };
 
+static const cordon_fact blocked_network = {
+    .topic = CORDON_FACT_WARNING,
+    .reason = "a program tried to reach the network without the proxy, and was blocked",
+    .remedy = "have it follow HTTPS_PROXY and give --allow-host, or use --network on"};
+static const cordon_fact refused_loopback = {
+    .topic = CORDON_FACT_WARNING,
+    .reason = "a connection to loopback, made without the proxy, found no server in the sandbox",
+    .remedy = "if the server runs outside, see --allow-host"};
+
 /* Takes in one message, waiting for it if need be. */
 static void receive(backend_run *run)
 {
@@ -46,6 +55,9 @@ static void receive(backend_run *run)
         break;
     case MESSAGE_STARTED:
         run->has_started = true;
+        break;
+    case MESSAGE_UNREACHED:
+        cordon_notify(&run->plan->listener, received->value ? blocked_network : refused_loopback);
         break;
     case MESSAGE_TERMINAL_SIGNAL:
     case MESSAGE_STOPPED:

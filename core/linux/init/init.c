@@ -223,6 +223,35 @@ static void start_command(const launch *start, struct pollfd *events, int child)
     cordon_send_or_exit(SLOT_CHANNEL, MESSAGE_STARTED, 0, -1);
 }
 
+/* In /proc/net/snmp, a line of numbers follows each line of their names. */
+static bool is_counted(const char *table, const char *name)
+{
+    const char *column = strstr(table, name), *start = column,
+               *number = column ? strchr(column, '\n') : NULL;
+
+    while (column && start > table && start[-1] != '\n')
+        start--;
+    for (; number && start <= column; start++) {
+        if (*start == ' ')
+            number = strchr(number + 1, ' ');
+    }
+    return number && number[1] != '0';
+}
+
+/* The kernel counts, for each network namespace, the packets that had nowhere to go. */
+static void report_failed_connections(void)
+{
+    SCOPED int file = open("/proc/self/net/snmp", O_RDONLY | O_CLOEXEC);
+    char table[4096] = "";
+
+    if (read(file, table, sizeof(table) - 1) <= 0)
+        return;
+    /* A name server on loopback, as systemd's is, shows as a UDP port that nobody has open. */
+    bool tried_network = is_counted(table, " OutNoRoutes") || is_counted(table, " NoPorts");
+    if (tried_network || is_counted(table, " AttemptFails"))
+        cordon_channel_send(SLOT_CHANNEL, MESSAGE_UNREACHED, tried_network, -1);
+}
+
 void cordon_init_main(launch *start)
 {
     struct pollfd events[EVENT_COUNT];
@@ -258,6 +287,8 @@ void cordon_init_main(launch *start)
     cordon_placeholders_follow(start);
     for (size_t i = 0; i < start->rules.count; i++)
         close_descriptor(&start->rules.items[i].lock);
+    if (start->proxy_port && WIFEXITED(status) && WEXITSTATUS(status))
+        report_failed_connections();
     cordon_channel_send(SLOT_CHANNEL,
                         events[EVENT_TIMEOUT].revents ? MESSAGE_TIMED_OUT : MESSAGE_EXITED, status,
                         -1);

@@ -164,6 +164,26 @@ static void attach_aliases(const launch *start)
     }
 }
 
+/* The text lies in the run's temp folder, which is still empty, just long enough to be mounted. */
+static void replace_file(const launch *start, const char *path, const char *text)
+{
+    SCOPED int target = open_exactly(AT_FDCWD, path, O_PATH);
+    SCOPED int temp = cordon_open_path(AT_FDCWD, start->temp, start->temp);
+
+    if (target < 0)
+        return;
+
+    int file = cordon_or_exit(openat(temp, "text", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444),
+                              "replace", path);
+    cordon_or_exit(write(file, text, strlen(text)), "replace", path);
+
+    SCOPED int copy = cordon_mount_clone(file, path);
+    close(file);
+    cordon_mount_restrict(copy, MOUNT_ATTR_RDONLY, path);
+    cordon_mount_attach(copy, target, path);
+    cordon_or_exit(unlinkat(temp, "text", 0), "replace", path);
+}
+
 int cordon_mounts_make(launch *start)
 {
     SCOPED int everything = cordon_open_path(AT_FDCWD, "/", "/");
@@ -180,6 +200,8 @@ int cordon_mounts_make(launch *start)
     cordon_mount_restrict(everything, MOUNT_ATTR_NODEV, "/");
     cordon_devices_mount(start);
 
+    for (size_t i = 0; i < start->replaced_files.count; i += 2)
+        replace_file(start, start->replaced_files.items[i], start->replaced_files.items[i + 1]);
     attach_binds(start, false);
     restrict_all(start, RULE_PROTECT);
     attach_binds(start, true);
