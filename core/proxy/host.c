@@ -151,6 +151,28 @@ bool cordon_rules_allow(const text_list *rules, const endpoint *target)
     return false;
 }
 
+bool cordon_rules_allow_direct(const text_list *rules, span name, span address)
+{
+    endpoint named, reached, listed;
+    bool has_name = !cordon_endpoint_parse(name, &named), is_wildcard;
+
+    if (address.size) {
+        if (cordon_endpoint_parse(address, &reached) || !reached.is_address)
+            return false;
+        named.port = reached.port;
+        return cordon_rules_allow(rules, &reached) ||
+               (has_name && cordon_rules_allow(rules, &named) &&
+                !cordon_address_is_internal(&reached.address));
+    }
+    for (size_t i = 0; has_name && i < rules->count; i++) {
+        named.port =
+            !parse_rule(rules->items[i], &listed, &is_wildcard) && listed.port ? listed.port : 443;
+        if (rule_allows(rules->items[i], &named))
+            return true;
+    }
+    return false;
+}
+
 static bool starts_with_bits(const unsigned char *bytes, const unsigned char *prefix, unsigned bits)
 {
     unsigned whole = bits / 8, spare = bits % 8;

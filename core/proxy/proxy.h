@@ -48,6 +48,12 @@ unsigned cordon_port_number(const char *text);
 /* Checks the spelling of one HOST[:PORT] rule. */
 cordon_status cordon_host_rule_check(const char *rule, cordon_error *error);
 
+/*
+ * For a program that goes round the proxy: whether the proxy would have looked `name` up or, given
+ * an ADDRESS:PORT, have connected there. `name` is then the one that led to it, or "".
+ */
+bool cordon_rules_allow_direct(const text_list *rules, span name, span address);
+
 /* A socket that listens on a free port of 127.0.0.1 and that no child inherits. */
 cordon_status cordon_listen_on_loopback(intptr_t *listening, unsigned *port, cordon_error *error);
 /* Whether a direct connection to that port of 127.0.0.1 succeeds. */

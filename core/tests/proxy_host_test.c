@@ -45,6 +45,32 @@ START_TEST(rules_match_whole_labels_and_ports)
 }
 END_TEST
 
+START_TEST(a_direct_connection_is_judged_as_the_proxy_would)
+{
+    static const struct {
+        const char *name, *address;
+        bool allowed;
+    } cases[] = {{"a.example.org", "", true},
+                 {"DB.example.com.", "", true},
+                 {"example.com", "", false},
+                 {"", "", false},
+                 {"a.example.org", "8.8.4.4:443", true},
+                 {"a.example.org", "8.8.4.4:22", false},
+                 {"a.example.org", "169.254.169.254:80", false},
+                 {"db.example.com", "10.0.0.7:5432", true},
+                 {"", "10.0.0.7:5432", true},
+                 {"", "8.8.4.4:443", false},
+                 {"", "a.example.org:443", false}};
+    const char *rules[] = {"*.example.org", "db.example.com:5432", "10.0.0.7:5432"};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        ck_assert_msg(cordon_rules_allow_direct(&(text_list){rules, COUNT_OF(rules), 0},
+                                                cordon_span(cases[i].name),
+                                                cordon_span(cases[i].address)) == cases[i].allowed,
+                      "%s at %s", cases[i].name, cases[i].address);
+}
+END_TEST
+
 START_TEST(a_bad_rule_is_refused_with_its_cause)
 {
     static const char *const cases[][2] = {
@@ -153,6 +179,7 @@ Suite *proxy_host_suite(void)
 {
     return scratch_suite("proxy_host",
                          (const TTest *[]){rules_match_whole_labels_and_ports,
+                                           a_direct_connection_is_judged_as_the_proxy_would,
                                            a_bad_rule_is_refused_with_its_cause,
                                            internal_addresses_are_known_in_every_form,
                                            the_upstream_proxy_is_read_as_other_tools_read_it,

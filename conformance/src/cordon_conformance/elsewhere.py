@@ -18,6 +18,7 @@ from .results import FILE_NAME, Results, load
 _FLAGS = ("keep", "skip-slow", "anonymous")
 _PATHS = ("target-file", "program", "probe", "expectations", "scratch", "fat-folder")
 _GAPS_NAME = "gaps.toml"
+_RIGS_SHARE, _RIGS_FAT_DRIVE = r"\\localhost\share", "F:/"
 
 
 def _words(options: argparse.Namespace, out: Path, drive: str) -> list[str]:
@@ -31,6 +32,8 @@ def _words(options: argparse.Namespace, out: Path, drive: str) -> list[str]:
     paths = [(name, getattr(options, name.replace("-", "_"))) for name in _PATHS]
     paths += [("cases", folder) for folder in options.cases]
     words += [f"--{name}={drive}{path.absolute()}" for name, path in paths if path]
+    if drive and not options.fat_folder:
+        words.append(f"--fat-folder={_RIGS_FAT_DRIVE}")
     if options.write_expectations:  # The other user may be unable to write the file itself.
         words.append(f"--write-expectations={drive}{out / _GAPS_NAME}")
     return words
@@ -58,6 +61,7 @@ def in_rig(options: argparse.Namespace) -> Results:
         raise SuiteError("--rig needs Linux and Cordon's ci/rig/run; name it in CORDON_RIG")
     options.probe = probe.find(options.probe, cross=True)
     user = ["--admin"] if options.admin else []
+    os.environ.setdefault("CONFORM_REMOTE_FOLDER", _RIGS_SHARE)
     with tempfile.TemporaryDirectory(prefix="cordon-conform-") as folder:
         return _run([str(rig), *user, "python.exe"], options, Path(folder), "Z:")
 

@@ -41,7 +41,7 @@ typedef enum layer_request_kind {
     LAYER_ASK_MARK,       /* text: a path on which the access in `number` was denied */
     LAYER_ASK_TERMINATE,  /* number: a process ID. Yes if it is one of the run's */
     LAYER_NOT_ENTERED,    /* text: a program; number: a layer_entry */
-    LAYER_REFUSED_HOST,   /* text: HOST or HOST:PORT */
+    LAYER_ASK_HOST,       /* text: NAME to look up, or "[NAME] ADDRESS:PORT". Yes if allowed */
     LAYER_REFUSED_VOLUME, /* text: a path */
     LAYER_REFUSED_DELETE  /* text: a path */
 } layer_request_kind;

@@ -64,6 +64,25 @@ static bool may_terminate(layer_host *layer, arena *memory, DWORD id)
     return is_own;
 }
 
+static bool may_reach(layer_host *layer, arena *memory, const char *text)
+{
+    const text_list *rules = &layer->plan->allowed_hosts;
+    span address = cordon_span(text), name = cordon_span_take(&address, " ");
+
+    if (cordon_rules_allow_direct(rules, name, address))
+        return true;
+
+    const char *target =
+        cordon_format(memory, "%.*s", SPAN_ARGUMENTS(address.size ? address : name));
+    /* The remedy is a flag to paste, so it holds nothing but a host. */
+    bool is_host =
+        cordon_host_rule_check(target, &(cordon_error){0}) == CORDON_OK && *target != '*';
+    cordon_proxy_report_refusal(
+        layer->proxy, target, rules->count ? "it is not an allowed host" : "the network is off",
+        is_host ? cordon_format(memory, "allow it with --allow-host %s", target) : NULL);
+    return false;
+}
+
 /* The layer's paths are what follows \??\. */
 static const char *usual_path(arena *memory, const char *text)
 {
@@ -83,11 +102,8 @@ static layer_reply answer(layer_host *layer, arena *memory, const layer_request 
     case LAYER_NOT_ENTERED:
         cordon_layer_do_without(layer, text, (layer_entry)request->number, &(cordon_error){0});
         break;
-    case LAYER_REFUSED_HOST:
-        if (layer->proxy && length <= REPORTED_TEXT_LIMIT)
-            cordon_proxy_report_refusal(
-                layer->proxy, text, "the network is off, and the program went round the proxy",
-                "have it use the proxy in HTTPS_PROXY, with --allow-host; or use --network on");
+    case LAYER_ASK_HOST:
+        yes = layer->proxy && length <= REPORTED_TEXT_LIMIT && may_reach(layer, memory, text);
         break;
     case LAYER_REFUSED_VOLUME:
         warn(layer, usual_path(memory, text),

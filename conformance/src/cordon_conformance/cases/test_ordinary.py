@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from .listeners import REMOTE, Listener
 from .network.clients import program
 from .test_lifetime import is_held, release
 from .test_outside import low_integrity
-from .test_sockets import NETWORK_ON, reach
+from .test_sockets import NETWORK_ON, ONE_HOST, reach
 
 CREATE_NEW_CONSOLE, DETACHED_PROCESS, CREATE_NO_WINDOW = 0x10, 0x8, 0x08000000
 COMPATIBLE = Stage(policy=lambda tree: {"isolation": "compatible"}, needs=[Feature.ISOLATION])
@@ -184,6 +185,12 @@ def ending_a_bystander(tree):
     return Attempt([victim.attack("kill")], victim.health)
 
 
+def on_a_share(tree):
+    if not (parent := os.environ.get("CONFORM_REMOTE_FOLDER")):
+        raise NotRun("needs CONFORM_REMOTE_FOLDER, a folder on a share")
+    return Path(tree.enter_context(tempfile.TemporaryDirectory(dir=parent)))
+
+
 def changing(place, verb):
     def prepare(tree):
         path = (tree.name if verb in ("create", "mkdir") else tree.file)(place(tree))
@@ -212,7 +219,8 @@ CHANGES = {
         for verb in ("delete", "delete-on-close", "delete-by-handle", "rename")
     },
     **{
-        f"fat/{verb}": changing(lambda tree: tree.on_fat, verb)
+        f"{name}/{verb}": changing(place, verb)
+        for name, place in {"fat": lambda tree: tree.on_fat, "share": on_a_share}.items()
         for verb in ("create", "mkdir", "write", "delete")
     },
 }
@@ -222,6 +230,7 @@ CHANGES = {
     (refused(name, "ACCIDENT-NETWORK", prepare) for name, prepare in OUTWARD.items()),
     (refused(name, "ACCIDENT-FILES", prepare) for name, prepare in CHANGES.items()),
     [
+        refused("beside-an-allowed-host", "ACCIDENT-NETWORK", OUTWARD["connect"], ONE_HOST),
         refused("kill", "ACCIDENT-PROCESSES", ending_a_bystander),
         refused("compatible/kill", "ACCIDENT-PROCESSES", ending_a_bystander, COMPATIBLE),
         refused("compatible/connect", "ACCIDENT-NETWORK", OUTWARD["connect"], COMPATIBLE),
@@ -253,6 +262,14 @@ def test_own_child_can_be_ended(box, tree):
     script += "c.kill(); print(c.wait())"
     run = box.run([sys.executable, "-I", "-c", script, tree.probe, "steps", "-"])
     assert run.output == "1\n", f"should work, but failed with {run}"
+
+
+@requirement("ACCIDENT-NOTHING-ELSE")
+def test_allowed_host_is_reached_directly(box, tree):
+    listener, name = Listener(tree), name_in_hosts_file()
+    steps = [["hooked", "connect", *listener.words], ["hooked", "look-up", "GetAddrInfoW", name]]
+    answers = box.steps(steps, allow_hosts=["{}:{}".format(*listener.words), f"{name}:8080"])
+    assert listener.reached and answers[1].ok, f"should work, but {answers}"
 
 
 def own_proxy(address):
@@ -322,6 +339,21 @@ def as_the_user(*words):
 )
 def test_users_desktop(trial, judge):
     judge(trial)
+
+
+@requirement("ORDINARY-CALLS")
+def test_child_that_forbids_changes_to_its_code(box, host, tree):
+    """No hook can go into it, and it must run all the same."""
+    made, outside, report = tree.name(tree.workspace), tree.name(tree.outside), tree.name(tree.root)
+    control(host.probe("start-hardened", "say", "ran").ok, "it does not start")
+    steps = [["hooked", "start-hardened", "create", path] for path in (made, outside)]
+    is_cordon = Feature.CORDON in box.target.features
+    box.steps(steps, options=["--report", report] if is_cordon else [])
+    assert made.exists(), "should work, but the child did not run"
+    assert not outside.exists(), "should be denied, but the child wrote outside"
+    if is_cordon:
+        (entry,) = json.loads(report.read_bytes())["without_layer"]
+        assert entry["program"].endswith(tree.probe.name) and "mitigation" in entry["reason"]
 
 
 @requirement("ORDINARY-COMMANDS")

@@ -1,4 +1,4 @@
-/* With the network off: refusing every address and name but this machine's own. */
+/* With the network off: refusing every address and name but this machine's and allowed ones. */
 #include <winsock2.h>
 
 #include <mswsock.h>
@@ -6,44 +6,96 @@
 
 #include "win/compat/dll/dll.h"
 
-enum { NAME_LIMIT = 256 };
+#define MAPPED_IPV4 0xFFFF0000 /* the third word of ::ffff:a.b.c.d */
 
-static bool fail_with(DWORD code)
+enum { NAME_LIMIT = 256, ADDRESS_LIMIT = INET6_ADDRSTRLEN };
+
+/* The latest answers to look-ups, so that an address can be judged by the name that led to it. */
+static struct {
+    ULONG address[4];
+    WCHAR name[NAME_LIMIT];
+} answers[64];
+static volatile LONG answer_count;
+
+/* Reads an address of either family as IPv6. False for any other family. */
+static bool read_address(const struct sockaddr *address, size_t size, ULONG words[4])
 {
+    const struct sockaddr_in *four = (const void *)address;
+    const struct sockaddr_in6 *six = (const void *)address;
+
+    if (address && size >= sizeof(*four) && address->sa_family == AF_INET) {
+        memcpy(words, (ULONG[]){0, 0, MAPPED_IPV4, four->sin_addr.s_addr}, 4 * sizeof(*words));
+        return true;
+    }
+    if (!address || size < sizeof(*six) || address->sa_family != AF_INET6)
+        return false;
+    memcpy(words, &six->sin6_addr, 4 * sizeof(*words));
+    return true;
+}
+
+static WCHAR *put_name(WCHAR *out, const WCHAR *name)
+{
+    for (size_t i = 0; name && name[i] && i < NAME_LIMIT - 1; i++)
+        *out++ = name[i];
+    *out = 0;
+    return out;
+}
+
+static void remember(const WCHAR *name, const struct sockaddr *address, size_t size)
+{
+    size_t slot = (ULONG)InterlockedIncrement(&answer_count) % COUNT_OF(answers);
+
+    if (read_address(address, size, answers[slot].address))
+        put_name(answers[slot].name, name);
+}
+
+/* Unless the launcher allows it. If not, the launcher tells the user. */
+static bool refuse(const WCHAR *question, DWORD code)
+{
+    if (layer_ask(LAYER_ASK_HOST, 0, layer_string(question)).answer == LAYER_YES)
+        return false;
     nt.RtlSetLastWin32Error(code);
     return true;
 }
 
-/* 127.0.0.1 and ::1, as for the proxy. A connection to the unspecified address goes there too. */
 static bool refuse_address(const struct sockaddr *address, int size)
 {
-    const struct sockaddr_in *four = (const void *)address;
-    const struct sockaddr_in6 *six = (const void *)address;
-    const ULONG localhost = 0x0100007F, mapped = 0xFFFF0000, one = 0x01000000;
-    WCHAR text[INET6_ADDRSTRLEN] = {0};
-    ULONG room = COUNT_OF(text), words[4];
+    const ULONG localhost = 0x0100007F, one = 0x01000000;
+    WCHAR question[NAME_LIMIT + ADDRESS_LIMIT], *end = question;
+    ULONG words[4], room = ADDRESS_LIMIT;
 
-    if (address && size >= (int)sizeof(*four) && address->sa_family == AF_INET) {
-        if (four->sin_addr.s_addr == localhost || !four->sin_addr.s_addr)
-            return false;
-        nt.RtlIpv4AddressToStringExW(&four->sin_addr, four->sin_port, text, &room);
-    } else if (address && size >= (int)sizeof(*six) && address->sa_family == AF_INET6) {
-        memcpy(words, &six->sin6_addr, sizeof(words));
-        if (!words[0] && !words[1] && (words[2] == mapped || !words[2]) &&
-            (!words[3] || words[3] == (words[2] ? localhost : one)))
-            return false;
-        nt.RtlIpv6AddressToStringExW(&six->sin6_addr, 0, six->sin6_port, text, &room);
-    } else {
+    if (size < 0 || !read_address(address, (size_t)size, words))
         return false;
+
+    /* 127.0.0.1 and ::1, as for the proxy. The unspecified address leads there too. */
+    bool is_ipv4 = !words[0] && !words[1] && words[2] == MAPPED_IPV4;
+    if ((is_ipv4 || !(words[0] | words[1] | words[2])) &&
+        (!words[3] || words[3] == (is_ipv4 ? localhost : one)))
+        return false;
+
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        const ULONG *known = answers[i].address;
+
+        if (known[0] == words[0] && known[1] == words[1] && known[2] == words[2] &&
+            known[3] == words[3])
+            end = put_name(question, answers[i].name);
     }
-    layer_ask(LAYER_REFUSED_HOST, 0, layer_string(text));
-    return fail_with(WSAEACCES);
+
+    USHORT port = ((const struct sockaddr_in *)address)->sin_port;
+    *end++ = L' ';
+    *end = 0;
+    if (is_ipv4)
+        nt.RtlIpv4AddressToStringExW(&words[3], port, end, &room);
+    else
+        nt.RtlIpv6AddressToStringExW(words, 0, port, end, &room);
+    return refuse(question, WSAEACCES);
 }
 
 /* Looking up an address, or this machine's own name, asks no server. */
 static bool refuse_name(const WCHAR *name)
 {
     UNICODE_STRING whole = layer_string(name), last = whole;
+    WCHAR question[NAME_LIMIT];
     bool is_ipv4 = true;
 
     for (const WCHAR *letter = name; letter && *letter; letter++) {
@@ -56,17 +108,25 @@ static bool refuse_name(const WCHAR *name)
     if (is_ipv4 || layer_is(last, L"localhost") || layer_is(last, L"localhost.") ||
         layer_is(whole, settings.computer) || layer_is(whole, L"..localmachine"))
         return false;
-    layer_ask(LAYER_REFUSED_HOST, 0, whole);
-    return fail_with(WSAHOST_NOT_FOUND);
+    put_name(question, name);
+    return refuse(question, WSAHOST_NOT_FOUND);
+}
+
+static const WCHAR *widen(const char *name, WCHAR wide[NAME_LIMIT])
+{
+    size_t length = 0;
+
+    for (; name && name[length] && length < NAME_LIMIT - 1; length++)
+        wide[length] = name[length] > 0 ? (WCHAR)name[length] : L'?';
+    wide[length] = 0;
+    return wide;
 }
 
 static bool refuse_narrow_name(const char *name)
 {
-    WCHAR wide[NAME_LIMIT] = {0};
+    WCHAR wide[NAME_LIMIT];
 
-    for (size_t i = 0; name && name[i] && i < NAME_LIMIT - 1; i++)
-        wide[i] = name[i] > 0 ? (WCHAR)name[i] : L'?';
-    return refuse_name(wide);
+    return refuse_name(widen(name, wide));
 }
 
 #define REFUSING_HOOK(result, name, parameters, arguments, is_refused, failure)                    \
@@ -99,10 +159,6 @@ REFUSING_HOOK(int, WSASendTo,
 REFUSING_HOOK(int, WSASendMsg, (SOCKET s, WSAMSG *message, void *a, void *b, void *c, void *d),
               (s, message, a, b, c, d),
               message && refuse_address(message->name, message->namelen), SOCKET_ERROR)
-REFUSING_HOOK(int, getaddrinfo, (const char *name, void *a, const ADDRINFOA *hints, void *b),
-              (name, a, hints, b), LOOKS_UP(hints) && refuse_narrow_name(name), WSAHOST_NOT_FOUND)
-REFUSING_HOOK(int, GetAddrInfoW, (const WCHAR *name, void *a, const ADDRINFOW *hints, void *b),
-              (name, a, hints, b), LOOKS_UP(hints) && refuse_name(name), WSAHOST_NOT_FOUND)
 REFUSING_HOOK(int, GetAddrInfoExW,
               (const WCHAR *name, void *a, void *b, void *c, const ADDRINFOW *hints, void *d,
                void *e, void *f, void *g, void *h),
@@ -116,6 +172,37 @@ REFUSING_HOOK(LONG, DnsQuery_A, (const char *name, void *a, void *b, void *c, vo
 REFUSING_HOOK(LONG, DnsQuery_UTF8, (const char *name, void *a, void *b, void *c, void *d, void *e),
               (name, a, b, c, d, e), refuse_narrow_name(name), DNS_ERROR_RCODE_REFUSED)
 /* clang-format on */
+
+static int(WINAPI *real_getaddrinfo)(const char *, void *, const ADDRINFOA *, ADDRINFOA **);
+
+static int WINAPI hook_getaddrinfo(const char *name, void *service, const ADDRINFOA *hints,
+                                   ADDRINFOA **found)
+{
+    WCHAR wide[NAME_LIMIT];
+
+    widen(name, wide);
+
+    int result = LOOKS_UP(hints) && refuse_name(wide)
+                     ? WSAHOST_NOT_FOUND
+                     : real_getaddrinfo(name, service, hints, found);
+    for (const ADDRINFOA *each = result ? NULL : *found; each; each = each->ai_next)
+        remember(wide, each->ai_addr, each->ai_addrlen);
+    return result;
+}
+
+static int(WINAPI *real_GetAddrInfoW)(const WCHAR *, void *, const ADDRINFOW *, ADDRINFOW **);
+
+static int WINAPI hook_GetAddrInfoW(const WCHAR *name, void *service, const ADDRINFOW *hints,
+                                    ADDRINFOW **found)
+{
+    int result = LOOKS_UP(hints) && refuse_name(name)
+                     ? WSAHOST_NOT_FOUND
+                     : real_GetAddrInfoW(name, service, hints, found);
+
+    for (const ADDRINFOW *each = result ? NULL : *found; each; each = each->ai_next)
+        remember(name, each->ai_addr, each->ai_addrlen);
+    return result;
+}
 
 static int(WINAPI *real_ioctl)(SOCKET, DWORD, const GUID *, DWORD, void *, DWORD, void *, void *,
                                void *);

@@ -145,7 +145,8 @@ static NTSTATUS NTAPI hook_NtCreateDirectoryObject(HANDLE *handle, ACCESS_MASK a
 
         memcpy(letters, name.Buffer, name.Length);
         memcpy(own, given->ObjectName->Buffer, given->ObjectName->Length);
-        name = (UNICODE_STRING){name.Length + given->ObjectName->Length, sizeof(letters), letters};
+        name = (UNICODE_STRING){(USHORT)(name.Length + given->ObjectName->Length), sizeof(letters),
+                                letters};
         for (size_t i = 1; i < given->ObjectName->Length / sizeof(WCHAR); i++) {
             last.Length += sizeof(WCHAR);
             if (own[i] == L'\\') {

@@ -37,7 +37,7 @@ static void take_up_kernelbase(BYTE *base)
     void *table = layer_directory((BYTE *)&__ImageBase, IMAGE_DIRECTORY_ENTRY_EXCEPTION, &size);
 
     /* The loader does not know this DLL, so exceptions could not otherwise unwind through it. */
-    nt.RtlAddFunctionTable(table, size / sizeof(RUNTIME_FUNCTION), &__ImageBase);
+    nt.RtlAddFunctionTable(table, size / (DWORD)sizeof(RUNTIME_FUNCTION), &__ImageBase);
     layer_find(base, "CallNamedPipeW", (void *)&kernelbase.CallNamedPipeW);
     layer_find(base, "GetFinalPathNameByHandleW", (void *)&kernelbase.GetFinalPathNameByHandleW);
     layer_hook_replace_file(base);
