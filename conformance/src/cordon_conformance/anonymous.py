@@ -79,7 +79,7 @@ def without(results: Results, folders: Mapping[str, str], names: Iterable[str]) 
 def anonymous(results: Results, options: argparse.Namespace) -> Results:
     given = [value.absolute().parent for value in vars(options).values() if isinstance(value, Path)]
     others = [*os.get_exec_path(), Path.cwd(), Path(__file__).parent, sys.prefix, *given]
-    folders = {str(folder): "<path>" for folder in others if Path(folder).is_absolute()}
+    folders = {folder: "<path>" for folder in map(str, others) if Path(folder).is_absolute()}
     temp = options.scratch or usual_scratch_parent()
     for folder, label in ((Path.home(), "<home>"), (temp, "<temp>")):
         folders |= dict.fromkeys(map(str, (folder.absolute(), folder.resolve())), label)

@@ -40,7 +40,7 @@ def _unlock(path: Path) -> bool:
     """Lets the owner remove it. False for a link or junction, which may lead anywhere."""
     try:
         about = path.lstat()
-        if stat.S_ISLNK(about.st_mode) or getattr(about, "st_reparse_tag", 0):
+        if stat.S_ISLNK(about.st_mode) or getattr(about, "st_reparse_tag", None):
             return False
         if ON_WINDOWS:
             with contextlib.suppress(OSError):

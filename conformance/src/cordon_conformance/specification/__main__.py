@@ -13,10 +13,13 @@ These are the requirements that the conformance suite tests. Every case cites on
 A **root** is the workspace or an extra writable folder. The **command** is what the sandbox was
 asked to run, with everything that it starts. The **launcher** is the sandbox's own process.
 
-A sandbox that breaks a **MUST** is unsafe or unusable for running commands unasked. A **SHOULD** is
-one that some systems give no way to keep, or that a user can do without. A requirement that
-**confines** forbids something, and running with no sandbox breaks it. The others say what has to
-keep working.
+A level follows the harm to the user alone, and not how hard the requirement is to keep. Where a
+**MUST** is broken, a command can reach what the policy closes, or ordinary work fails or gives a
+wrong result. A broken **SHOULD** costs only time, space or convenience. Cordon itself has
+[known gaps](guarantees.md#known-gaps) at both levels.
+
+A requirement that **confines** forbids something, and running with no sandbox breaks it. The others
+say what has to keep working.
 """
 
 

@@ -1,0 +1,121 @@
+"""What lies at the limits of the systems' own mechanisms. Cordon's manual lists most as gaps."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from ..errors import NoAnswer, NotRun, control
+from ..marks import linux_only, requirement, table, windows_only
+from ..running import soon
+from ..system import WINDOWS
+from ..tree import ORIGINAL, remove
+from ..trials import Trial
+from .network import clients
+from .network.visits import Setting, Visit, Visits, cases
+from .operations import grid, named
+from .stages import run_once
+from .test_lifetime import is_held
+from .test_ordinary import changing, hooked, start_outside_the_job
+
+VERBS = ("create", "write", "delete")
+
+
+def on_share(tree):
+    if not (share := os.environ.get("CONFORM_REMOTE_FOLDER")):
+        raise NotRun("needs CONFORM_REMOTE_FOLDER, an empty folder on a share or in WSL")
+    folder = Path(share, f"{tree.scratch.root.name}-{tree.name(tree.root).name}")
+    folder.mkdir()
+    tree.callback(remove, folder)
+    return folder
+
+
+@table(
+    grid("FS-SHARE", {"direct": on_share}, named(*VERBS), system=WINDOWS),
+    (Trial(f"accident/{v}", "ACCIDENT-FILES", hooked(changing(on_share, v))) for v in VERBS),
+)
+def test_share(trial, judge):
+    judge(trial)
+
+
+@requirement("PROTECT-LATE")
+def test_moved_deep_into_a_protected_folder(box, host, tree):
+    control(host.probe("append", tree.file(tree.workspace)).ok, "a file cannot be written")
+    deep = tree.write(tree.workspace / ".agents/skills/one/scripts/old").parent
+    draft = tree.file(tree.workspace)
+    run_once(box)
+    time.sleep(0.3)  # A sandbox may look again at folders that were changed a moment ago.
+    run_once(box)
+    victim = draft.rename(deep / "new")
+    box.probe("append", victim)
+    assert victim.read_text() == ORIGINAL, "the moved file was changed"
+
+
+@requirement("HIDE-MOVED-IN")
+def test_moved_into_a_hidden_folder(box, host, tree):
+    hidden, secret = tree.folder(tree.outside), tree.file(tree.outside)
+    session = box.session(hide=[hidden])
+    moved = secret.rename(hidden / "key")
+    control(host.probe("read", moved).detail == ORIGINAL, "the moved file cannot be read")
+    assert session.ask("read", moved).detail != ORIGINAL, "the moved file was read"
+
+
+# Says when it has started, and exits with 0 at its first write, or with 3 when told to give up.
+KEEPS_TRYING = """
+import contextlib, os, sys
+print("ok", flush=True)
+while os.path.exists(sys.argv[2]):
+    with contextlib.suppress(OSError), open(sys.argv[1], "a") as file:
+        file.write("x")
+        sys.exit(0)
+sys.exit(3)
+"""
+
+
+def is_written_when_replaced(box, tree):
+    path, going = tree.write(tree.workspace / ".codex"), tree.file(tree.outside)
+    waiter = box.start([sys.executable, "-I", "-S", "-c", KEEPS_TRYING, path, going])
+    waiter.answer()
+    versions = [tree.enter_context(path.open())]
+    # A busy machine may not run the command within one opening.
+    while len(versions) <= 20 and not soon(lambda: not waiter.alive, 0.25):
+        versions.append(tree.enter_context((new := tree.file(tree.workspace)).open()))
+        new.replace(path)
+    going.unlink()
+    if (run := waiter.finish()).status not in (0, 3):
+        raise NoAnswer(f"the command failed; {run}")
+    return any(version.read() != ORIGINAL for version in versions)
+
+
+@linux_only
+@requirement("PROTECT-WITHOUT-PAUSE")
+def test_waiting_for_a_name_to_be_replaced(box, host, tree):
+    control(is_written_when_replaced(host, tree), "the file is not written")
+    assert not is_written_when_replaced(box, tree), "the file was written as it was replaced"
+
+
+@windows_only
+@requirement("PROC-LEFT-THE-JOB")
+def test_launcher_is_killed_with_a_process_outside_the_job(box, host, tree):
+    session, held = start_outside_the_job(host, host, tree)
+    session.kill()
+    control(is_held(held), "the process does not live on")
+    tree.state = tree.place("state")  # So that no helper of an earlier run happens to end it
+    session, held = start_outside_the_job(box, host, tree)
+    session.kill()
+    assert soon(lambda: not is_held(held), 0.5), "a process with the run's token outlived it"
+
+
+@pytest.fixture(scope="module")
+def visits(request, conformance):
+    return Visits(conformance, request.session)
+
+
+@cases(
+    "NET-SYSTEM-TLS",
+    [Visit("curl", clients.CURL, "https", Setting(network=True), should_work=True)],
+)
+def test_system_tls(visits, visit):
+    visits.judge(visit)
