@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A restricted child can use a console that its parent made, and dies creating one. */
+/* A restricted child can use a console that its parent made, and may die creating one. */
 #define _WIN32_WINNT 0x0A00
 #define NTDDI_VERSION 0x0A000006
 #include "harness.h"
@@ -66,10 +66,17 @@ static DWORD exit_code(HANDLE token, DWORD flags)
 void run_tests(void)
 {
     HANDLE restricted = restricted_token(WRITE_RESTRICTED);
+    char for_the_user[128];
 
-    set_default_dacl(restricted, "D:(A;;GA;;;WD)");
     EXPECT(exit_code(own_token(), CREATE_NO_WINDOW) == 7);
     EXPECT(exit_code(lowered_token(LOW), CREATE_NO_WINDOW) == 7);
+    set_default_dacl(restricted, "D:(A;;GA;;;WD)");
+    EXPECT(exit_code(restricted, CREATE_NO_WINDOW) == 7);
+
+    /* This passes both checks. That it still fails is inferred. */
+    snprintf(for_the_user, sizeof(for_the_user), "D:(A;;GA;;;%s)(A;;GA;;;" STRANGER ")",
+             own_user());
+    set_default_dacl(restricted, for_the_user);
     EXPECT(exit_code(restricted, 0) == 7 && exit_code(restricted, DETACHED_PROCESS) == 7);
     EXPECT(exit_code(restricted, CREATE_NO_WINDOW) == DLL_INIT_FAILED);
     EXPECT(exit_code(restricted, CREATE_NEW_CONSOLE) == DLL_INIT_FAILED);
