@@ -37,3 +37,7 @@ endif()
 if(CORDON_TESTS)
   add_subdirectory(tests)
 endif()
+
+if(MINGW)
+  target_sources(cordon_command PRIVATE ../core/win/os/stack_guard.c)
+endif()
