@@ -264,6 +264,8 @@ file_kind cordon_file_kind(const char *path);
 const char *cordon_link_target(arena *memory, const char *path);
 /* Seconds since 1970, or 0. */
 int64_t cordon_file_time(const char *path);
+/* In January 1980: the time of what Cordon makes only to stand for something else. */
+enum { PLACEHOLDER_TIME = 316281746 };
 /* -1 unless it is a regular file. */
 int64_t cordon_file_size(const char *path);
 

@@ -15,7 +15,7 @@ enum { DIGEST_LENGTH = 16, PATH_LIMIT = 128 * 1024, IDLE_DAYS = 90, MISSING_DAYS
 static const struct {
     const char *suffix;
     cordon_fact_state kind;
-} folders[] = {{"", CORDON_IS_CACHE}};
+} folders[] = {{"", CORDON_IS_CACHE}, {TMP_SUFFIX, CORDON_IS_TEMP}};
 
 static const char *beside(arena *memory, const char *cache, const char *suffix)
 {
@@ -69,12 +69,28 @@ static const char *workspace_of(arena *memory, const char *cache)
     return size ? path : NULL;
 }
 
+typedef struct file_search {
+    arena *memory;
+    const char *folder;
+    bool found;
+} file_search;
+
+static bool skip_placeholder(void *context, const char *name, file_kind kind)
+{
+    file_search *search = context;
+    int64_t time = cordon_file_time(cordon_path_join(search->memory, search->folder, name));
+
+    (void)kind;
+    search->found = time != PLACEHOLDER_TIME;
+    return !search->found;
+}
+
 static bool is_empty(arena *memory, const char *folder)
 {
-    text_list names = {0};
+    file_search search = {memory, folder, false};
 
-    return cordon_list_folder(memory, folder, 1, &names)
-               ? names.count == 0
+    return cordon_visit_folder(folder, skip_placeholder, &search)
+               ? !search.found
                : cordon_file_kind(folder) == FILE_IS_MISSING;
 }
 
@@ -93,7 +109,7 @@ void cordon_cache_describe(arena *memory, const char *cache, const fact_listener
             memory,
             "%skept until revoked, idle for %d days or %d days without its workspace, in %s",
             is_empty(memory, folder) ? "empty; " : "", IDLE_DAYS, MISSING_DAYS, folder);
-        if (i == 0 || cordon_file_kind(folder) != FILE_IS_MISSING)
+        if (i == 0 || !is_empty(memory, folder))
             cordon_notify(listener, fact);
     }
 }
@@ -150,6 +166,7 @@ cordon_status cordon_cache_discard(arena *memory, const char *cache, const fact_
     for (size_t i = 0; done && i < COUNT_OF(folders); i++)
         done = discard(memory, beside(memory, cache, folders[i].suffix));
     if (!done || !cordon_remove(beside(memory, cache, ".missing")) ||
+        !cordon_remove(beside(memory, cache, TMP_RECORD_SUFFIX)) ||
         !cordon_remove(beside(memory, cache, ".workspace"))) {
         cordon_fail_os(error, "remove the cache", cache);
         cordon_unlock_file(&lock);

@@ -37,6 +37,10 @@ cordon_status cordon_install_file(const char *path, span content, int flags, cor
 
 /* cache.c: each workspace's private cache for package managers and compilers. */
 
+/* Linux: beside a cache lie the workspace's private /tmp and a record about it. */
+#define TMP_SUFFIX ".tmp"
+#define TMP_RECORD_SUFFIX ".tmp-listed"
+
 const char *cordon_cache_path(arena *memory, const char *state, const char *workspace);
 cordon_status cordon_cache_acquire(state_use *use, run_plan *plan, cordon_error *error);
 /* Every cache of which something is left. */

@@ -69,9 +69,15 @@ typedef struct launch {
     text_list unmirrored;     /* the entries that those leave out, sorted */
     text_list aliases;        /* in pairs: a path, and another at which it is mounted last of all */
     text_list replaced_files; /* as in the plan */
-    int slots[SLOT_COUNT];    /* the host's descriptor for each slot, or -1 */
-    int64_t deadline;         /* on cordon_clock(), or 0 */
-    unsigned proxy_port;      /* 0: the command shares the host's network */
+    /* The private /tmp's folder and the record of its last listing, or "". See init/tmp.c. */
+    const char *tmp, *tmp_record;
+    text_list tmp_needed; /* the entries of /tmp that hold a bind mount or a hidden path, sorted */
+    text_list tmp_named;  /* those that the command's arguments name, sorted */
+    size_t tmp_most_mounts; /* with more entries, only those above get a mount */
+    int tmp_mount;          /* init's: -1 if /tmp is the host's */
+    int slots[SLOT_COUNT];  /* the host's descriptor for each slot, or -1 */
+    int64_t deadline;       /* on cordon_clock(), or 0 */
+    unsigned proxy_port;    /* 0: the command shares the host's network */
     int landlock;
     bool is_root, forwards_ports, takes_terminal;
 } launch;
@@ -126,6 +132,11 @@ int cordon_or_exit(long result, const char *step, const char *object);
 int cordon_allowed_or_exit(long result);
 void cordon_send_or_exit(int channel, message_kind kind, int value, int descriptor);
 
+/* tmp.c */
+
+bool cordon_is_tool_name(const char *name);
+bool cordon_is_shown_type(mode_t mode);
+
 /* capabilities.c */
 
 typedef enum capability_set { CAPS_OF_COMMAND, CAPS_OF_INIT, CAPS_TO_MOUNT } capability_set;
@@ -138,10 +149,9 @@ void cordon_capabilities_set(const launch *start, capability_set wanted);
  * its mode, not by any record, which lets runs with different state folders share it.
  */
 
-enum {
-    PLACEHOLDER_MODE = S_ISVTX | 0745, /* one that nobody chooses */
-    PLACEHOLDER_TIME = 316281746       /* in January 1980, for disks without modes: WSL's C: */
-};
+/* A mode that nobody chooses. On a disk without modes, such as WSL's C:, PLACEHOLDER_TIME serves.
+ */
+enum { PLACEHOLDER_MODE = S_ISVTX | 0745 };
 
 bool cordon_is_placeholder(const struct stat *found);
 int cordon_placeholder_open(int parent, const char *name);

@@ -45,6 +45,12 @@ void cordon_backend_describe(run_plan *plan)
 {
     int landlock = cordon_landlock_version();
 
+    if (cordon_has_private_tmp(plan))
+        cordon_notify(&plan->listener,
+                      (cordon_fact){.topic = CORDON_FACT_WRITABLE,
+                                    .subject = "/tmp, a private folder for this workspace",
+                                    .state_code = CORDON_IS_TEMP,
+                                    .origin = "default"});
     guarantee(plan, "files", CORDON_IS_ENFORCED,
               cordon_format(&plan->memory, "read-only mounts and Landlock %d", landlock));
     guarantee(plan, "processes", CORDON_IS_ENFORCED, "a PID namespace that ends with the run");
@@ -55,11 +61,29 @@ void cordon_backend_describe(run_plan *plan)
                             unix_sockets(landlock)));
 }
 
+/* Whether the command finds the private /tmp at that path, and not one of the user's entries. */
+static bool is_private(run_plan *plan, const char *path)
+{
+    struct stat found;
+
+    if (!cordon_path_within(path, "/tmp") || !cordon_has_private_tmp(plan))
+        return false;
+
+    const char *name = cordon_path_below(path, "/tmp");
+    const char *entry = cordon_copy(&plan->memory, path, (size_t)(strchrnul(name, '/') - path));
+    return !*name || lstat(entry, &found) != 0 || !cordon_is_shown_type(found.st_mode) ||
+           (cordon_is_tool_name(cordon_path_name(entry)) && !cordon_plan_root_within(plan, entry));
+}
+
 void cordon_backend_explain(run_plan *plan, cordon_fact *verdict)
 {
     static const char *const devices[] = {HARMLESS_DEVICES};
 
-    (void)plan;
+    if (verdict->state_code == CORDON_IS_READ_ONLY && is_private(plan, verdict->subject)) {
+        verdict->state_code = CORDON_IS_WRITABLE;
+        verdict->reason = "private: only this workspace's commands see what is written here";
+        verdict->remedy = "--write /tmp shares the machine's own /tmp instead";
+    }
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
         if (strcmp(verdict->subject, devices[i]) == 0 &&
             verdict->state_code == CORDON_IS_READ_ONLY) {

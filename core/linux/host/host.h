@@ -9,6 +9,7 @@
 /* launch.c: all of a launch but its descriptors. */
 cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_command *command,
                                  cordon_error *error);
+bool cordon_has_private_tmp(const run_plan *plan);
 
 /* namespaces.c */
 

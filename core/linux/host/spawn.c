@@ -165,10 +165,10 @@ static cordon_status prepare_for_init(backend_run *run, const launch *start, cor
             receive(run);
         return run->has_ended ? failure_of(run, "", error) : status;
     }
-    if (plan->cache) {
-        if (!cordon_make_folders(plan->cache))
-            return cordon_fail_os(error, "create", plan->cache);
-    }
+    if (plan->cache && !cordon_make_folders(plan->cache))
+        return cordon_fail_os(error, "create", plan->cache);
+    if (*start->tmp && !cordon_make_folders(start->tmp))
+        return cordon_fail_os(error, "create", start->tmp);
     TRY(cordon_journal_open(&run->placeholders, plan, start, error));
     if (!cordon_channel_send(run->channel, MESSAGE_PROCEED, 0, run->placeholders.file) &&
         errno != EPIPE && errno != ECONNRESET)

@@ -38,10 +38,19 @@ bool cordon_mounts_repair(launch *start, bool may_create);
 
 #define HIDDEN_FOLDER "/dev/.hidden"
 #define DANGLING_LINK "/dev/.placeholder"
+#define HOST_TMP "/dev/.tmp"
 void cordon_devices_mount(const launch *start);
 
 /* mirror.c: mounts each mirror that is not there, and adds the entries that are new. */
 void cordon_mirrors_update(launch *start);
+
+/* tmp.c */
+
+/* Before the mounts turn read-only. */
+void cordon_tmp_open(launch *start);
+void cordon_tmp_mount(launch *start);
+/* Follows the changes in the host's /tmp. */
+void cordon_tmp_update(void);
 
 /* placeholder.c */
 
@@ -72,6 +81,8 @@ int cordon_mount_clone(int source, const char *path);
 void cordon_mount_attach(int mount, int target, const char *path);
 /* 1 if something is mounted there, 0 if not, -1 if the path cannot be examined. */
 int cordon_is_mount_point(int folder, const char *path);
+/* Whether a sorted list holds that path. */
+bool cordon_has_path(const text_list *paths, const char *path);
 /* Writes `text` and then a number, and returns the end. */
 char *cordon_append_number(char *end, const char *text, unsigned number);
 /* Where one of init's descriptors leads now. */

@@ -35,6 +35,7 @@ static void allow_folder(int rules, const char *path, uint64_t access)
 
 int cordon_landlock_ruleset(const launch *start)
 {
+    static const char *const devices[] = {HARMLESS_DEVICES, "/dev/console"};
     uint64_t changes = ACCESS_CHANGES | (start->landlock >= LANDLOCK_RENAMES ? ACCESS_REFER : 0);
     struct {
         uint64_t files, network, scopes;
@@ -44,7 +45,16 @@ int cordon_landlock_ruleset(const launch *start)
     int rules = cordon_or_exit(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0),
                                "create", "the Landlock rules");
 
-    allow_folder(rules, "/dev", changes);
+    /* Not all of /dev, which holds HOST_TMP. A device that the host lacks is missing here too. */
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        SCOPED int device = open_exactly(AT_FDCWD, devices[i], O_PATH);
+
+        (void)allow(rules, device, LANDLOCK_ACCESS_FS_WRITE_FILE);
+    }
+    allow_folder(rules, "/dev/pts", changes);
+    allow_folder(rules, "/dev/shm", changes);
+    if (start->tmp_mount >= 0)
+        cordon_or_exit(allow(rules, start->tmp_mount, changes), "allow writing in", "/tmp");
     allow_folder(rules, "/proc", LANDLOCK_ACCESS_FS_WRITE_FILE);
     for (size_t i = 0; i < start->binds.count; i++) {
         const bind_mount *bind = &start->binds.items[i];

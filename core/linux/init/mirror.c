@@ -3,7 +3,6 @@
  * may be created for them on the host. So the nearest folder that exists is covered by a mirror: a
  * read-only tmpfs with a bind mount of each of the folder's other entries.
  */
-#include <stdlib.h>
 #include <time.h>
 
 #include "linux/init/init.h"
@@ -13,23 +12,16 @@ typedef struct mirror_update {
     const mirror *folder;
 } mirror_update;
 
-static int compare_paths(const void *path, const void *item)
-{
-    return cordon_path_order(path, *(const char *const *)item);
-}
-
 /* An entry that has just gone, or is closed to the user, is passed over. */
 static bool add_entry(void *context, const char *name)
 {
     const mirror_update *update = context;
     const mirror *folder = update->folder;
-    const text_list *unmirrored = &update->start->unmirrored;
     char path[PATH_MAX + NAME_MAX + 2], link[PATH_MAX] = "";
     struct stat found;
 
     stpcpy(stpcpy(stpcpy(path, folder->path), folder->path[1] ? "/" : ""), name);
-    if (bsearch(path, (const void *)unmirrored->items, unmirrored->count, sizeof(char *),
-                compare_paths) ||
+    if (cordon_has_path(&update->start->unmirrored, path) ||
         cordon_is_mount_point(folder->mount, name) >= 0)
         return true;
 
@@ -94,6 +86,9 @@ void cordon_mirrors_update(launch *start)
         mirror *folder = &start->mirrors.items[i];
         struct stat found;
 
+        /* The private /tmp leaves the same entries out. */
+        if (start->tmp_mount >= 0 && strcmp(folder->path, "/tmp") == 0)
+            continue;
         /* The kernel drops a mount whose folder is removed outside. */
         if ((folder->mount < 0 || cordon_is_mount_point(AT_FDCWD, folder->path) != 1) &&
             !mount_mirror(folder))

@@ -193,12 +193,14 @@ int cordon_mounts_make(launch *start)
         everything, (struct mount_attr){.attr_set = MOUNT_ATTR_NOSUID, .propagation = MS_PRIVATE}));
     for (size_t i = 0; i < start->binds.count; i++)
         clone_bind(&start->binds.items[i]);
+    cordon_tmp_open(start);
     hold_all(start);
 
     cordon_mount_restrict(everything, MOUNT_ATTR_RDONLY, "/");
     int original_input = cordon_streams_reopen();
     cordon_mount_restrict(everything, MOUNT_ATTR_NODEV, "/");
     cordon_devices_mount(start);
+    cordon_tmp_mount(start);
 
     for (size_t i = 0; i < start->replaced_files.count; i += 2)
         replace_file(start, start->replaced_files.items[i], start->replaced_files.items[i + 1]);
@@ -250,6 +252,7 @@ bool cordon_mounts_repair(launch *start, bool may_create)
     /* First, since a repair lets go of the placeholder that has moved. */
     cordon_placeholders_follow(start);
     cordon_capabilities_set(start, CAPS_TO_MOUNT);
+    cordon_tmp_update();
     for (size_t i = 0; i < start->rules.count; i++) {
         path_rule *rule = &start->rules.items[i];
 

@@ -1,5 +1,6 @@
 /* System calls that glibc lacks, or wraps in ways that are not async-signal-safe. */
 #include <dirent.h>
+#include <stdlib.h>
 
 #include "linux/init/init.h"
 
@@ -41,6 +42,17 @@ int cordon_is_mount_point(int folder, const char *path)
     if (statx(folder, path, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, 0, &found))
         return -1;
     return (found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
+static int compare_paths(const void *path, const void *item)
+{
+    return cordon_path_order(path, *(const char *const *)item);
+}
+
+bool cordon_has_path(const text_list *paths, const char *path)
+{
+    return paths->count &&
+           bsearch(path, (const void *)paths->items, paths->count, sizeof(char *), compare_paths);
 }
 
 char *cordon_append_number(char *end, const char *text, unsigned number)

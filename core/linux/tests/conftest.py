@@ -40,8 +40,8 @@ def eventually(condition):
 
 
 class Box:
-    def __init__(self, top):
-        self.top = top
+    def __init__(self):
+        self.top = top = Path(tempfile.mkdtemp(prefix="cordon-", dir="/var/tmp")).resolve()
         self.work = top / "work"
         self.outside = top / "outside"
         self.prefix = []
@@ -79,6 +79,13 @@ class Box:
         assert run.stdout.readline() == "ready\n", run.stderr.read()
         return run
 
+    def close(self):
+        for run in self.started:
+            run.kill()
+            run.communicate()
+        subprocess.run(["chmod", "-R", "u+rwX", self.top], check=True)
+        shutil.rmtree(self.top)
+
     def tree(self):
         return sorted(str(path.relative_to(self.work)) for path in self.work.rglob("*"))
 
@@ -105,11 +112,7 @@ def failure(result):
 
 @pytest.fixture
 def box():
-    # pytest's own folders have names too long for a socket.
-    made = Box(Path(tempfile.mkdtemp(prefix="cordon-")).resolve())
+    # pytest's own folders have names too long for a socket. test_tmp.py has the boxes in /tmp.
+    made = Box()
     yield made
-    for run in made.started:
-        run.kill()
-        run.communicate()
-    subprocess.run(["chmod", "-R", "u+rwX", made.top], check=True)
-    shutil.rmtree(made.top)
+    made.close()

@@ -1,0 +1,172 @@
+"""The private /tmp. Each test has a /tmp of its own, in a mount namespace."""
+
+import os
+import shutil
+
+import pytest
+from conftest import CORDON, PYTHON, Box, eventually, failure, finish, names_in, output
+
+CROWD = 200
+
+
+def make_box(crowd):
+    box = Box()
+    box.tmp = box.top / "tmp"
+    (box.tmp / "folder").mkdir(parents=True)
+    (box.tmp / "folder/inner").write_text("inner\n")
+    (box.tmp / "file").write_text("file\n")
+    for index in range(crowd):
+        (box.tmp / f"other{index}").touch()
+    box.program = shutil.copy(CORDON, box.top)
+    box.bare = with_tmp(box)
+    box.prefix = box.bare
+    return box
+
+
+def with_tmp(box, more="true"):
+    """A prefix that swaps /tmp. The program under test may lie in the real one."""
+    script = f"""mount --bind {box.tmp} /tmp; {more}
+        test "$1" != {CORDON} || {{ shift; set -- {box.program} "$@"; }}
+        exec unshare --map-user={os.geteuid()} --map-group={os.getegid()} "$@" """
+    return ["unshare", "-Urm", "sh", "-ec", script, "sh"]
+
+
+@pytest.fixture(params=[0, CROWD], ids=["tidy", "crowded"])
+def box(request):
+    made = make_box(request.param)
+    yield made
+    made.close()
+
+
+def script_file(box, script):
+    """So that the command line does not name the paths."""
+    (box.outside / "script").write_text(script)
+    return f". {box.outside}/script"
+
+
+def test_files_last_and_are_private_to_the_workspace(box):
+    before = names_in(box.tmp)
+    output(box.sh("mkdir /tmp/new; echo kept > /tmp/new/file"))
+    assert output(box.sh("cat /tmp/new/file; stat -c %a /tmp")) == "kept\n1777\n"
+    assert "No such file" in failure(box.sh("cat /tmp/new/file", "-C", box.outside))
+    assert names_in(box.tmp) == before
+
+
+def test_overlapping_runs_share_it(box):
+    run = box.start("cat /tmp/late; echo back > /tmp/answer")
+    output(box.sh("! cat /tmp/answer; echo there > /tmp/late"))
+    assert output(finish(run)) == "there\n"
+    assert output(box.sh("cat /tmp/answer")) == "back\n"
+
+
+def test_the_users_files_are_readable_and_follow_changes(box):
+    reading = script_file(box, "cat /tmp/file /tmp/folder/inner")
+    for _ in range(3):
+        assert output(box.sh(reading)) == "file\ninner\n"
+    box.sh(script_file(box, "rm -rf /tmp/*"))
+    (box.tmp / "file").unlink()
+    (box.tmp / "added").write_text("added\n")
+    script = "cat /tmp/added /tmp/folder/inner; test ! -e /tmp/file; echo > /tmp/file"
+    assert output(box.sh(script_file(box, script))) == "added\ninner\n"
+
+
+@pytest.mark.parametrize("name", ["late", "folder/late"])
+def test_a_file_that_the_user_makes_during_a_run_appears(box, name):
+    run = box.start(f"! cat /tmp/{name}; touch seen; until cat /tmp/{name}; do sleep 0.05; done")
+    run.stdin.write("\n")
+    run.stdin.flush()
+    eventually((box.work / "seen").exists)
+    (box.tmp / name).write_text("late\n")
+    assert run.stdout.readline() == "late\n"
+
+
+@pytest.mark.parametrize("paths", ["/tmp/folder /tmp/file", "/tmp -mindepth 1", "/tmp/f*"])
+def test_named_files_look_as_they_do_outside(box, paths):
+    script = f"find {paths} -printf '%p %y %s %m\\n' | sort"
+    output(box.sh("true"))
+    assert output(box.sh(script)) == output(box.host(*box.bare, "sh", "-ec", script))
+
+
+CHANGES = ["echo x > /tmp/file", "rm /tmp/file", "sed -i s/f/g/ /tmp/file", "rm -r /tmp/folder"]
+
+
+@pytest.mark.parametrize("change", [*CHANGES, "mv /tmp/folder /tmp/x", "touch /tmp/folder/new"])
+@pytest.mark.parametrize("root", ["elsewhere", "in-tmp"])
+def test_changing_the_users_files_fails(box, change, root):
+    (box.tmp / "project").mkdir()
+    if root == "in-tmp":
+        failure(box.sh(script_file(box, change), "-C", "/tmp/project"))
+    else:
+        failure(box.sh(change))
+    assert (box.tmp / "file").read_text() == "file\n"
+    assert names_in(box.tmp / "folder") == ["inner"]
+    output(box.host(*box.bare, "sh", "-ec", change))
+
+
+@pytest.mark.parametrize("options", [[], ["-w", "/tmp/project"]], ids=["elsewhere", "in-tmp"])
+@pytest.mark.parametrize("more", ["true", "mount -t tmpfs none /tmp/disk"], ids=["plain", "mounts"])
+@pytest.mark.parametrize("top", ["/tmp", "/dev/.tmp"])
+def test_the_users_named_pipes_take_no_writes(box, options, more, top):
+    for name in ("project", "disk"):
+        (box.tmp / name).mkdir()
+    box.prefix = with_tmp(box, more)
+    os.mkfifo(box.tmp / "folder/pipe")
+    code = f"import os; os.write(os.open('{top}/folder/pipe', os.O_RDWR), b'x')"
+    pipe = os.open(box.tmp / "folder/pipe", os.O_RDWR | os.O_NONBLOCK)
+    try:
+        output(box.sh("touch /tmp/new; test -p /tmp/folder/pipe", *options))
+        assert box.python(code, *options).returncode in (0, 1)
+        with pytest.raises(BlockingIOError):
+            os.read(pipe, 1)
+        output(box.host(*box.bare, PYTHON, "-c", code.replace(top, "/tmp")))
+        assert os.read(pipe, 1) == b"x"
+    finally:
+        os.close(pipe)
+
+
+def test_a_folder_with_mounts_in_it_stays_readable(box):
+    (box.tmp / "folder/disk").mkdir()
+    (box.tmp / "project").mkdir()
+    more = "mount -t tmpfs none /tmp/folder/disk; echo deep > /tmp/folder/disk/file"
+    box.prefix = with_tmp(box, more)
+    assert output(box.sh("touch /tmp/new; cat /tmp/folder/disk/file")) == "deep\n"
+    script = "touch made; cat /tmp/folder/disk/file; ! touch /tmp/folder/new"
+    assert output(box.sh(script, "-C", "/tmp/project")) == "deep\n"
+
+
+@pytest.mark.parametrize("name", [".dotnet", "hsperfdata_me", "tmux-1000"])
+def test_a_tools_folder_is_the_commands_own(box, name):
+    (box.tmp / name).mkdir()
+    output(box.sh(f"mkdir -p /tmp/{name}; touch /tmp/{name}/file"))
+    assert names_in(box.tmp / name) == []
+
+
+def test_a_command_cannot_plant_what_the_user_later_makes(box):
+    output(box.sh("echo planted > /tmp/notes"))
+    (box.tmp / "notes").write_text("mine\n")
+    assert output(box.sh("cat /tmp/notes /tmp/notes.private-*")) == "mine\nplanted\n"
+
+
+def test_hidden_paths_stay_hidden(box):
+    hiding = ["--hide=/tmp/file", "--hide=/tmp/folder/inner", "--hide=/tmp/late"]
+    output(box.sh("true"))
+    names = "{/tmp,/dev/.tmp}/{file,folder/inner,late}"
+    run = box.start(f"sleep 0.3; bash -c 'cat {names}'", *hiding)
+    (box.tmp / "late").write_text("late\n")
+    assert finish(run).stdout == ""
+
+
+def test_it_is_explained_listed_and_revoked(box):
+    assert "only this workspace" in output(box.cordon("explain", "/tmp/new"))
+    assert "outside every root" in output(box.cordon("explain", "/tmp/file"))
+    output(box.sh("touch /tmp/new"))
+    assert ".tmp" in output(box.cordon("status"))
+    output(box.cordon("revoke", box.work))
+    assert list(box.top.glob("state/cache/*")) == []
+    assert names_in(box.tmp / "folder") == ["inner"]
+
+
+def test_a_read_only_run_and_a_shared_tmp(box):
+    assert "Read-only" in failure(box.sh("touch /tmp/new", "--read-only"))
+    output(box.sh("touch /tmp/new", "-w", "/tmp"))
+    assert (box.tmp / "new").exists()
