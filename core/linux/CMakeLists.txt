@@ -6,14 +6,16 @@ target_sources(cordon_core PRIVATE host/explain.c host/git.c host/journal.c host
 target_sources(cordon_system PRIVATE
   common/capabilities.c common/channel.c common/launch_file.c common/placeholder.c common/tmp.c
   init/devices.c init/init.c init/landlock.c init/mirror.c init/mounts.c init/placeholder.c
-  init/renames.c init/start.c init/streams.c init/system_calls.c init/tmp.c
+  init/start.c init/streams.c init/system_calls.c init/tmp.c
+  init/supervisor/addresses.c init/supervisor/listings.c init/supervisor/renames.c
+  init/supervisor/sockets.c init/supervisor/supervisor.c
   child/child.c child/program.c)
 
 find_path(SECCOMP_INCLUDE_DIR seccomp.h REQUIRED)
 find_library(SECCOMP_LIBRARY seccomp REQUIRED)
 add_executable(cordon_filter_generator child/filter_generator.c)
 target_compile_definitions(cordon_filter_generator PRIVATE _GNU_SOURCE)
-target_include_directories(cordon_filter_generator PRIVATE "${SECCOMP_INCLUDE_DIR}")
+target_include_directories(cordon_filter_generator PRIVATE .. ../include "${SECCOMP_INCLUDE_DIR}")
 target_link_libraries(cordon_filter_generator PRIVATE "${SECCOMP_LIBRARY}")
 set_target_properties(cordon_filter_generator PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -31,10 +31,8 @@ static int make_network(unsigned proxy_port)
     return listener;
 }
 
-static int install(const struct sock_filter *steps, size_t count, unsigned flags)
+static int install(struct sock_fprog program, unsigned flags)
 {
-    struct sock_fprog program = {(unsigned short)count, (struct sock_filter *)steps};
-
     /* Kernels before 5.16 would otherwise slow the command with speculation barriers. */
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
                         flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
@@ -44,14 +42,16 @@ static int install(const struct sock_filter *steps, size_t count, unsigned flags
 static int install_filters(const launch *start)
 {
     cordon_or_exit(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set", "no_new_privs");
-    cordon_or_exit(start->landlock >= LANDLOCK_SOCKETS
-                       ? install(with_unix_sockets, COUNT_OF(with_unix_sockets), 0)
-                       : install(without_unix_sockets, COUNT_OF(without_unix_sockets), 0),
-                   "install", "the seccomp filter");
-    if (start->landlock >= LANDLOCK_RENAMES)
-        return -1;
-    /* This fails under another listener. Moves between folders then fail too, with EXDEV. */
-    return install(renames_to_init, COUNT_OF(renames_to_init), SECCOMP_FILTER_FLAG_NEW_LISTENER);
+
+    /* This fails under another listener. Then the kernel alone decides, and more is denied. */
+    int listener = start->supervised
+                       ? install(supervision[start->supervised], SECCOMP_FILTER_FLAG_NEW_LISTENER)
+                       : -1;
+    bool has_sockets = start->landlock >= LANDLOCK_SOCKETS ||
+                       (listener >= 0 && start->supervised & SUPERVISE_SOCKETS);
+    cordon_or_exit(install(has_sockets ? with_unix_sockets : without_unix_sockets, 0), "install",
+                   "the seccomp filter");
+    return listener;
 }
 
 /* The host's handlers must not run here. What it ignores stays ignored, as across any exec. */
@@ -80,8 +80,12 @@ void cordon_child_main(launch *start, int parent)
     reset_signals();
 
     int supervisor = install_filters(start);
-    if (supervisor >= 0)
-        cordon_send_or_exit(parent, MESSAGE_PROCEED, 0, supervisor);
+    /* Init takes the listener as a debugger would. Only root gets here from a host that forbids
+     * that. */
+    if (start->supervised) {
+        (void)prctl(PR_SET_DUMPABLE, 1);
+        cordon_send_or_exit(parent, MESSAGE_PROCEED, supervisor, -1);
+    }
     while (cordon_channel_receive(parent, &received) && received.kind == MESSAGE_STREAM)
         cordon_or_exit(dup2(received.descriptor, received.value), "pass on", "a standard stream");
     if (received.descriptor < 0)

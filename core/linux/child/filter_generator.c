@@ -11,6 +11,8 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
+#include "linux/common/common.h"
+
 /* The kernel reads only the low half of an int argument, so the high half must not count. */
 #define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, 0xffffffff, value)
 #define HAS_FLAG(index, flag) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, flag, flag)
@@ -83,29 +85,60 @@ static scmp_filter_ctx without_unix_sockets(scmp_filter_ctx filter)
     return filter;
 }
 
-static scmp_filter_ctx renames(void)
+/* The supervisor reads only native structs, so 32-bit programs cannot name a peer at all. */
+static void deny_32_bit_peers(scmp_filter_ctx filter)
 {
-    static const int calls[] = {SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(renameat2),
-                                SCMP_SYS(link), SCMP_SYS(linkat)};
+    static const int calls[] = {SCMP_SYS(connect), SCMP_SYS(sendto), SCMP_SYS(sendmsg),
+                                SCMP_SYS(sendmmsg)};
+    scmp_filter_ctx old = begin();
+
+    check(seccomp_attr_set(old, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW));
+    check(seccomp_arch_add(old, SCMP_ARCH_X86));
+    check(seccomp_arch_remove(old, SCMP_ARCH_NATIVE));
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        check(seccomp_rule_add(old, SCMP_ACT_ERRNO(EACCES), calls[i], 0));
+    check(seccomp_merge(filter, old));
+}
+
+/* The confinement's own filter ends a call of any architecture that this one does not know. */
+static scmp_filter_ctx supervision(int wanted)
+{
+    static const struct {
+        int call, set;
+    } calls[] = {
+        {SCMP_SYS(rename), SUPERVISE_RENAMES},    {SCMP_SYS(renameat), SUPERVISE_RENAMES},
+        {SCMP_SYS(renameat2), SUPERVISE_RENAMES}, {SCMP_SYS(link), SUPERVISE_RENAMES},
+        {SCMP_SYS(linkat), SUPERVISE_RENAMES},    {SCMP_SYS(connect), SUPERVISE_SOCKETS},
+        {SCMP_SYS(sendmsg), SUPERVISE_SOCKETS},   {SCMP_SYS(sendmmsg), SUPERVISE_SOCKETS},
+        {SCMP_SYS(bind), SUPERVISE_BINDS},        {SCMP_SYS(getdents64), SUPERVISE_LISTINGS}};
     scmp_filter_ctx filter = begin();
 
     check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW));
-    for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++)
-        check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, calls[i], 0));
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (wanted & calls[i].set)
+            check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, calls[i].call, 0));
+    if (wanted & SUPERVISE_SOCKETS) {
+        check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendto), 1,
+                               SCMP_A4(SCMP_CMP_NE, 0)));
+        if (seccomp_arch_native() == SCMP_ARCH_X86_64)
+            deny_32_bit_peers(filter);
+    }
     return filter;
 }
 
-static void print(const char *name, scmp_filter_ctx filter)
+/* As the initializer of a struct sock_fprog. */
+static void print(const char *before, scmp_filter_ctx filter, const char *after)
 {
-    FILE *program = fdopen(memfd_create(name, 0), "r");
+    FILE *program = fdopen(memfd_create("filter", 0), "r");
     struct sock_filter step;
+    unsigned count = 0;
 
     check(program ? seccomp_export_bpf(filter, fileno(program)) : -errno);
     rewind(program);
-    printf("static const struct sock_filter %s[] = {\n", name);
-    while (fread(&step, sizeof(step), 1, program) == 1)
+    printf("%s{.filter = (struct sock_filter *)(const struct sock_filter[]){\n", before);
+    for (; fread(&step, sizeof(step), 1, program) == 1; count++)
         printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
-    printf("};\n");
+    printf("}, .len = %u}%s\n", count, after);
     (void)fclose(program);
     seccomp_release(filter);
 }
@@ -117,8 +150,12 @@ int main(int count, char **arguments)
     check(count == 2 && freopen(arguments[1], "w", stdout) ? 0 : -EINVAL);
     /* The programs are for the kernel that runs them, whatever the one that builds them has. */
     check(seccomp_api_set(API_WITH_NOTIFY));
-    print("with_unix_sockets", confinement());
-    print("without_unix_sockets", without_unix_sockets(confinement()));
-    print("renames_to_init", renames());
+    print("static const struct sock_fprog with_unix_sockets = ", confinement(), ";");
+    print("static const struct sock_fprog without_unix_sockets = ",
+          without_unix_sockets(confinement()), ";");
+    printf("static const struct sock_fprog supervision[] = {\n");
+    for (int wanted = 0; wanted <= SUPERVISE_ALL; wanted++)
+        print("", supervision(wanted), ",");
+    printf("};\n");
     return fclose(stdout) != 0;
 }

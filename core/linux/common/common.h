@@ -18,6 +18,15 @@ enum { SLOT_CHANNEL = 3, SLOT_HOST, SLOT_TERMINAL, SLOT_JOURNAL, SLOT_COUNT };
 /* The Landlock versions that bring what Cordon uses. */
 enum { LANDLOCK_RENAMES = 2, LANDLOCK_SCOPES = 6, LANDLOCK_SOCKETS = 9 };
 
+/* The calls that go to init's seccomp supervisor. */
+enum {
+    SUPERVISE_RENAMES = 1,
+    SUPERVISE_SOCKETS = 2,
+    SUPERVISE_BINDS = 4,
+    SUPERVISE_LISTINGS = 8,
+    SUPERVISE_ALL = 15
+};
+
 #define HARMLESS_DEVICES                                                                           \
     "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"
 
@@ -35,7 +44,7 @@ typedef enum rule_kind { RULE_PIN, RULE_PROTECT, RULE_HIDE } rule_kind;
 typedef enum placeholder_kind {
     PLACEHOLDER_FOLDER,
     PLACEHOLDER_FILE,
-    PLACEHOLDER_PIPE
+    PLACEHOLDER_LINK
 } placeholder_kind;
 
 /* A path that has to be a mount point. */
@@ -44,9 +53,12 @@ typedef struct path_rule {
     rule_kind kind;
     placeholder_kind placeholder;
     int root; /* an index of `binds`, or -1 */
+    bool is_submodule;
     /* Init's own. */
-    bool is_absent;     /* it is missing, and the command cannot create it */
-    int lock;           /* on its placeholder, or -1 */
+    bool holds_link;                      /* so `lock` is its folder */
+    uint64_t parent_device, parent_inode; /* of a placeholder that listings leave out, else 0 */
+    bool is_absent;                       /* it is missing, and the command cannot create it */
+    int lock;                             /* on its placeholder, or -1 */
     uint64_t journaled; /* a hash of the placeholder's latest path in the journal */
 } path_rule;
 
@@ -79,6 +91,7 @@ typedef struct launch {
     int64_t deadline;       /* on cordon_clock(), or 0 */
     unsigned proxy_port;    /* 0: the command shares the host's network */
     int landlock;
+    int supervised; /* SUPERVISE_ flags */
     bool is_root, forwards_ports, takes_terminal;
 } launch;
 
@@ -149,11 +162,21 @@ void cordon_capabilities_set(const launch *start, capability_set wanted);
  * its mode, not by any record, which lets runs with different state folders share it.
  */
 
-/* A mode that nobody chooses. On a disk without modes, such as WSL's C:, PLACEHOLDER_TIME serves.
- */
-enum { PLACEHOLDER_MODE = S_ISVTX | 0745 };
+/* Modes that nobody chooses. On a disk without modes, such as WSL's C:, PLACEHOLDER_TIME serves. */
+enum { PLACEHOLDER_MODE = S_ISVTX | 0745, PLACEHOLDER_FILE_MODE = S_ISVTX | 0600 };
 
+/* For all but a link, which is known by where it leads. */
 bool cordon_is_placeholder(const struct stat *found);
+/* For any kind. If the entry exists, its state goes to `found`. */
+bool cordon_is_placeholder_at(int parent, const char *name, struct stat *found);
+
+/*
+ * A link cannot be locked, and its folder takes only shared locks. So a holder and a remover each
+ * lock a byte of the folder, and go on only if nobody has the other's. False if somebody has.
+ */
+typedef enum link_role { LINK_HOLDER = 2, LINK_REMOVER } link_role;
+bool cordon_link_lock(int folder, link_role role);
+
 int cordon_placeholder_open(int parent, const char *name);
 /* Whether `name` still leads to the open file, whose state goes to `found`. */
 bool cordon_is_still_named(int parent, const char *name, int file, struct stat *found);

@@ -28,9 +28,10 @@ cordon_status cordon_backend_accepts(run_plan *plan, cordon_error *error)
 
 static const char *unix_sockets(int landlock)
 {
-    return landlock >= LANDLOCK_SOCKETS
+    return landlock >= LANDLOCK_SOCKETS || cordon_can_supervise()
                ? "Unix sockets work inside and cannot reach outside"
-               : "Unix sockets are denied but for connected pairs, as Landlock is older than 9";
+               : "Unix sockets are denied but for connected pairs, as kernel.yama.ptrace_scope is "
+                 "3";
 }
 
 static void guarantee(run_plan *plan, const char *name, cordon_fact_state state, const char *how)
@@ -146,7 +147,7 @@ void cordon_backend_diagnose(run_plan *plan)
     else
         check(plan, "Landlock", CORDON_IS_NOTE,
               cordon_format(&plan->memory, "version %d; %s", landlock, unix_sockets(landlock)),
-              landlock < LANDLOCK_SOCKETS ? "a newer kernel lets Unix sockets work inside" : NULL);
+              NULL);
     if (strcasestr(cordon_os_build(&plan->memory), "microsoft"))
         check(plan, "WSL", CORDON_IS_NOTE,
               "Windows programs cannot be started from inside the sandbox",

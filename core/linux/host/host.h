@@ -17,6 +17,8 @@ bool cordon_has_private_tmp(const run_plan *plan);
  */
 pid_t cordon_helper_spawn(launch *start);
 bool cordon_map_ids(arena *memory, pid_t init);
+/* Whether init may read the command's memory and descriptors. */
+bool cordon_can_supervise(void);
 /* Says why namespaces were refused with that errno, and what would allow them. */
 cordon_status cordon_fail_namespaces(cordon_error *error, int code);
 

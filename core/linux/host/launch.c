@@ -82,24 +82,36 @@ static const char *shorten_chain(arena *memory, const char *path, const char *ro
     return path;
 }
 
-static void add_restricted(launch *start, arena *memory, const restricted_path *restricted)
+/*
+ * Tools take any .git that they can stat for a repository, so that is a dangling link. A file that
+ * is copied onto a folder ends up inside it, so a name that may be a file's gets a file.
+ */
+static placeholder_kind placeholder_for(const run_plan *plan, const restricted_path *restricted)
+{
+    const char *name = cordon_path_name(restricted->path);
+
+    if (cordon_same_name(name, ".git"))
+        return plan->private_git.folder &&
+                       cordon_same_name(restricted->path, plan->private_git.git_dir)
+                   ? PLACEHOLDER_FOLDER
+                   : PLACEHOLDER_LINK;
+    return restricted->is_file || (restricted->kind != PROTECT_ALWAYS && strchr(name, '.'))
+               ? PLACEHOLDER_FILE
+               : PLACEHOLDER_FOLDER;
+}
+
+static void add_restricted(launch *start, run_plan *plan, const restricted_path *restricted)
 {
     path_rule rule = {restricted->path,
                       restricted->kind == HIDE_THIS_RUN ? RULE_HIDE : RULE_PROTECT,
+                      placeholder_for(plan, restricted),
                       .root = restricted->root ? root_of(start, restricted->path) : -1};
 
-    if (restricted->root) {
-        const char *below = cordon_path_below(rule.path, restricted->root->path);
-
-        /* git rejects a submodule whose .git is an empty folder, but overlooks a named pipe. */
-        if (strchr(below, '/') && cordon_same_name(cordon_path_name(below), ".git"))
-            rule.placeholder = PLACEHOLDER_PIPE;
-        else if (restricted->is_file)
-            rule.placeholder = PLACEHOLDER_FILE;
-        if (restricted->found == FILE_IS_MISSING)
-            rule.path = shorten_chain(memory, rule.path, restricted->root->path);
-    }
-    add_rule(start, memory, rule);
+    if (restricted->root && restricted->found == FILE_IS_MISSING)
+        rule.path = shorten_chain(&plan->memory, rule.path, restricted->root->path);
+    if (rule.path != restricted->path)
+        rule.placeholder = PLACEHOLDER_FOLDER;
+    add_rule(start, &plan->memory, rule);
 }
 
 static int compare_rules(const void *left, const void *right)
@@ -124,6 +136,24 @@ static void sort_rules(launch *start)
             rules[kept++] = rules[i];
     }
     start->rules.count = kept;
+}
+
+static void mark_submodules(launch *start, const run_plan *plan)
+{
+    path_rule *rules = start->rules.items;
+
+    for (size_t i = 0; i < start->rules.count; i++) {
+        size_t parent = i;
+
+        if (rules[i].placeholder != PLACEHOLDER_LINK || rules[i].root < 0)
+            continue;
+        /* Each folder between it and the outermost root has a rule. */
+        if (!strchr(cordon_path_below(rules[i].path, start->binds.items[rules[i].root].path), '/'))
+            continue;
+        while (parent && (parent == i || !cordon_path_within(rules[i].path, rules[parent].path)))
+            parent--;
+        rules[parent].is_submodule = !cordon_plan_root_within(plan, rules[parent].path);
+    }
 }
 
 static void add_mirrors(launch *start, run_plan *plan)
@@ -169,8 +199,9 @@ static void add_mounts(launch *start, run_plan *plan)
 {
     add_roots(start, plan);
     for (size_t i = 0; i < plan->restricted.count; i++)
-        add_restricted(start, &plan->memory, &plan->restricted.items[i]);
+        add_restricted(start, plan, &plan->restricted.items[i]);
     sort_rules(start);
+    mark_submodules(start, plan);
     add_mirrors(start, plan);
 
     /* The sandbox has a /dev/shm of its own, which would cover these. */
@@ -245,6 +276,49 @@ static void add_tmp(launch *start, run_plan *plan)
     cordon_sort_paths(&start->tmp_named);
 }
 
+static bool is_protected_name(void *result, const char *name, file_kind kind)
+{
+    *(bool *)result = cordon_same_name(name, ".git") || cordon_same_name(name, ".codex") ||
+                      cordon_same_name(name, ".agents");
+    (void)kind;
+    return *(bool *)result;
+}
+
+/*
+ * Leaving placeholders out slows every listing, so it is for the runs where they would do harm: in
+ * an empty workspace, with a dangling .git at its top, or with a file that git would list.
+ */
+static bool needs_filtered_listings(const launch *start, const run_plan *plan)
+{
+    bool is_empty = plan->roots.count > 0;
+    struct stat found;
+
+    for (size_t i = 0; i < start->rules.count; i++) {
+        const path_rule *rule = &start->rules.items[i];
+        bool is_top = rule->placeholder == PLACEHOLDER_LINK &&
+                      cordon_path_within(rule->path, plan->workspace) &&
+                      !strchr(cordon_path_below(rule->path, plan->workspace), '/');
+
+        if (rule->root >= 0 && (is_top || rule->placeholder == PLACEHOLDER_FILE) &&
+            (lstat(rule->path, &found) != 0 ||
+             cordon_is_placeholder_at(AT_FDCWD, rule->path, &found)))
+            return true;
+    }
+    return is_empty && cordon_visit_folder(plan->workspace, is_protected_name, &is_empty) &&
+           is_empty;
+}
+
+static int supervised_calls(const launch *start, const run_plan *plan)
+{
+    int calls = needs_filtered_listings(start, plan) ? SUPERVISE_LISTINGS : 0;
+
+    if (start->landlock < LANDLOCK_RENAMES)
+        calls |= SUPERVISE_RENAMES;
+    if (start->landlock < LANDLOCK_SOCKETS)
+        calls |= SUPERVISE_SOCKETS | (plan->network ? SUPERVISE_BINDS : 0);
+    return calls && cordon_can_supervise() ? calls : 0;
+}
+
 cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_command *command,
                                  cordon_error *error)
 {
@@ -275,5 +349,6 @@ cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_com
         LIST_PUSH(memory, start->arguments, *argument);
     add_mounts(start, plan);
     add_tmp(start, plan);
+    start->supervised = supervised_calls(start, plan);
     return cordon_check_memory(memory, error);
 }

@@ -125,6 +125,11 @@ static bool setting_is(const char *path, unsigned long value)
     return read_numbers(path, &found, 1) == 1 && found == value;
 }
 
+bool cordon_can_supervise(void)
+{
+    return !setting_is("/proc/sys/kernel/yama/ptrace_scope", 3);
+}
+
 static const char *namespace_advice(arena *memory, int code)
 {
     bool is_root = geteuid() == 0;

@@ -23,6 +23,22 @@ static int remove_from(int parent, const char *name, int flags)
     return result;
 }
 
+static removal remove_link(const char *path)
+{
+    SCOPED int parent = open_parent(AT_FDCWD, path);
+    SCOPED int folder = parent < 0 ? -1 : open_exactly(parent, ".", O_RDONLY);
+
+    if (folder < 0)
+        return errno == ENOENT || errno == ELOOP ? REMOVAL_NOTHING : REMOVAL_FAILED;
+    if (!cordon_link_lock(folder, LINK_REMOVER))
+        return REMOVAL_IN_USE;
+    if (!is_placeholder_link(parent, cordon_path_name(path)))
+        return REMOVAL_NOTHING;
+    if (remove_from(parent, cordon_path_name(path), 0) == 0)
+        return REMOVAL_DONE;
+    return errno == ENOENT ? REMOVAL_NOTHING : REMOVAL_FAILED;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_NESTING bounds it. */
 static removal remove_nested(arena *memory, const char *path, int depth)
 {
@@ -30,13 +46,22 @@ static removal remove_nested(arena *memory, const char *path, int depth)
     text_list inside = {0};
     struct stat found;
 
-    if (depth == DEEPEST_NESTING || lstat(path, &found) != 0 || !cordon_is_placeholder(&found))
+    if (depth == DEEPEST_NESTING || lstat(path, &found) != 0)
+        return REMOVAL_NOTHING;
+    if (S_ISLNK(found.st_mode))
+        return is_placeholder_link(AT_FDCWD, path) ? remove_link(path) : REMOVAL_NOTHING;
+    if (!cordon_is_placeholder(&found) && found.st_mode != (S_IFREG | PLACEHOLDER_FILE_MODE))
         return REMOVAL_NOTHING;
 
     SCOPED int parent = open_parent(AT_FDCWD, path);
     SCOPED int file = parent < 0 ? -1 : cordon_placeholder_open(parent, name);
     if (file < 0)
         return errno == ENOENT || errno == ELOOP ? REMOVAL_NOTHING : REMOVAL_FAILED;
+    /* Someone has written to it, so it is theirs now. */
+    if (S_ISREG(found.st_mode) && found.st_size) {
+        (void)fchmod(file, found.st_mode & 0777);
+        return REMOVAL_NOTHING;
+    }
     if (flock(file, LOCK_EX | LOCK_NB) != 0)
         return REMOVAL_IN_USE;
     if (!cordon_is_still_named(parent, name, file, &found) || !cordon_is_placeholder(&found))

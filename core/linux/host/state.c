@@ -16,7 +16,7 @@ static text_list find_placeholders(arena *memory, const char *state, text_list p
     cordon_journals_read(memory, state, &paths);
     cordon_sort_paths(&paths);
     for (size_t i = 0; i < paths.count; i++)
-        if (lstat(paths.items[i], &found) == 0 && cordon_is_placeholder(&found))
+        if (cordon_is_placeholder_at(AT_FDCWD, paths.items[i], &found))
             LIST_PUSH(memory, standing, paths.items[i]);
     return standing;
 }

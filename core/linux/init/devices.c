@@ -31,6 +31,13 @@ static void add_terminal(void)
         add_device(terminal, "/dev/console");
 }
 
+static void write_file(const char *path, const char *text)
+{
+    SCOPED int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+
+    cordon_or_exit(file < 0 ? -1 : write(file, text, strlen(text)), "write", path);
+}
+
 static void mount_proc(const launch *start)
 {
     unsigned long flags = MS_NOSUID | MS_NODEV | MS_NOEXEC;
@@ -51,7 +58,7 @@ static void mount_proc(const launch *start)
 void cordon_devices_mount(const launch *start)
 {
     static const char *const devices[] = {HARMLESS_DEVICES};
-    static const char *const folders[] = {"/dev/pts", "/dev/shm", HOST_TMP};
+    static const char *const folders[] = {"/dev/pts", "/dev/shm", HOST_TMP, IGNORED_FOLDER};
     static const struct {
         const char *path, *target;
     } links[] = {{"/dev/fd", "/proc/self/fd"},       {"/dev/stdin", "/proc/self/fd/0"},
@@ -69,6 +76,7 @@ void cordon_devices_mount(const launch *start)
         cordon_or_exit(symlink(links[i].target, links[i].path), "create", links[i].path);
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         cordon_or_exit(mkdir(folders[i], 0755), "create", folders[i]);
+    write_file(IGNORED_FOLDER "/.gitignore", "*\n");
     cordon_or_exit(mkdir(HIDDEN_FOLDER, 0), "create", HIDDEN_FOLDER);
     cordon_or_exit(mkdir(start->temp, 0700), "create", start->temp);
 

@@ -60,7 +60,7 @@ enum {
     EVENT_MESSAGE,
     EVENT_HOST_GONE,
     EVENT_TIMEOUT,
-    EVENT_RENAME,
+    EVENT_CALL,
     EVENT_MOUNTS,
     EVENT_REPAIR,
     EVENT_COUNT
@@ -130,13 +130,13 @@ static bool receive_from_host(message *received)
 }
 
 /* Returns the command's wait status, or that of a kill if the run is to end before it does. */
-static int supervise(launch *start, struct pollfd *events, pid_t command)
+static int run_events(launch *start, struct pollfd *events, pid_t command)
 {
     job watched = {.command = command};
     bool was_missing = false;
     message received;
 
-    while (TEMP_FAILURE_RETRY(poll(events, EVENT_COUNT, -1)) > 0) {
+    while (TEMP_FAILURE_RETRY(poll(events, EVENT_COUNT, cordon_supervisor_retry(start))) >= 0) {
         if (events[EVENT_SIGNAL].revents && take_signal(events[EVENT_SIGNAL].fd, &watched)) {
             events[EVENT_TIMEOUT].revents = 0;
             return watched.status;
@@ -151,8 +151,8 @@ static int supervise(launch *start, struct pollfd *events, pid_t command)
         }
         if (events[EVENT_MOUNTS].revents || events[EVENT_REPAIR].revents)
             check_mounts(start, &events[EVENT_REPAIR], &was_missing);
-        if (events[EVENT_RENAME].revents & POLLIN)
-            cordon_renames_serve(events[EVENT_RENAME].fd);
+        if (events[EVENT_CALL].revents & POLLIN)
+            cordon_supervisor_receive(start);
     }
     return STATUS_KILLED;
 }
@@ -197,8 +197,25 @@ static void join_network(int socket)
     cordon_or_exit(setns(network, CLONE_NEWNET), "join", "the sandbox's network");
 }
 
+/* The child can only name it, since its sendmsg would wait for the supervisor. */
+static int take_seccomp_listener(pid_t command, int child)
+{
+    message received;
+
+    if (!cordon_channel_receive(child, &received))
+        _exit(1);
+    if (received.value < 0)
+        return -1;
+
+    SCOPED int process = (int)syscall(SYS_pidfd_open, command, 0);
+    int listener = cordon_or_exit(syscall(SYS_pidfd_getfd, process, received.value, 0), "supervise",
+                                  "the command's system calls");
+    cordon_supervisor_start(listener);
+    return listener;
+}
+
 /* Lets the child go on, and waits for its exec. Does neither once the run is to end. */
-static void start_command(const launch *start, struct pollfd *events, int child)
+static void start_command(const launch *start, struct pollfd *events, pid_t command, int child)
 {
     SCOPED int ruleset = cordon_landlock_ruleset(start);
     SCOPED int listener = receive_or_exit(child);
@@ -211,6 +228,8 @@ static void start_command(const launch *start, struct pollfd *events, int child)
          awaits_ports = received.kind != MESSAGE_PROCEED)
         if (!receive_from_host(&received))
             _exit(1);
+    if (start->supervised)
+        events[EVENT_CALL].fd = take_seccomp_listener(command, child);
     cordon_capabilities_set(start, CAPS_OF_INIT);
     if (poll(&events[EVENT_HOST_GONE], EVENT_TIMEOUT - EVENT_HOST_GONE + 1, 0) > 0)
         return;
@@ -218,9 +237,9 @@ static void start_command(const launch *start, struct pollfd *events, int child)
         cordon_send_or_exit(child, MESSAGE_STREAM, stream, stream);
     cordon_send_or_exit(child, MESSAGE_PROCEED, 0, ruleset);
     while (cordon_channel_receive(child, &received))
-        events[EVENT_RENAME].fd = received.descriptor;
+        continue;
     /* If the exec has failed, the host has been told so first. */
-    cordon_send_or_exit(SLOT_CHANNEL, MESSAGE_STARTED, 0, -1);
+    cordon_channel_send(SLOT_CHANNEL, MESSAGE_STARTED, 0, -1);
 }
 
 /* In /proc/net/snmp, a line of numbers follows each line of their names. */
@@ -272,12 +291,12 @@ void cordon_init_main(launch *start)
     cordon_or_exit(prctl(PR_SET_DUMPABLE, 0), "protect", "the sandbox's init");
     int original_input = cordon_mounts_make(start);
     open_events(start, events);
-    start_command(start, events, child);
+    start_command(start, events, command, child);
     /* Whoever is at the other end of a pipe must see it close when the command closes it. */
     for (int stream = original_input >= 0; stream < SLOT_CHANNEL; stream++)
         close(stream);
 
-    int status = supervise(start, events, command);
+    int status = run_events(start, events, command);
     /* Exiting would end the tree too, but only after unlocking the placeholders. */
     kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0)

@@ -38,6 +38,7 @@ bool cordon_mounts_repair(launch *start, bool may_create);
 
 #define HIDDEN_FOLDER "/dev/.hidden"
 #define DANGLING_LINK "/dev/.placeholder"
+#define IGNORED_FOLDER "/dev/.ignored"
 #define HOST_TMP "/dev/.tmp"
 void cordon_devices_mount(const launch *start);
 
@@ -66,9 +67,13 @@ void cordon_placeholders_follow(launch *start);
 
 int cordon_landlock_ruleset(const launch *start);
 
-/* renames.c */
+/* supervisor/ */
 
-void cordon_renames_serve(int listener);
+void cordon_supervisor_start(int descriptor);
+/* Takes one call from the seccomp listener. */
+void cordon_supervisor_receive(const launch *start);
+/* Tries the blocked calls again. Returns the milliseconds until the next try, or -1. */
+int cordon_supervisor_retry(const launch *start);
 
 /* system_calls.c. The mount calls take descriptors, so that no path can change under them. */
 

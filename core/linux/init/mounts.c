@@ -65,7 +65,11 @@ static void hold_all(launch *start)
 /* What is mounted over a restricted path, or NULL for a read-only clone of the path itself. */
 static const char *cover_for(const launch *start, const path_rule *rule, const struct stat *found)
 {
-    if (S_ISFIFO(found->st_mode) && cordon_is_placeholder(found))
+    /* git passes over a folder whose files are all ignored, and a dangling link seems missing. */
+    if (cordon_is_placeholder(found) && S_ISDIR(found->st_mode) && !rule->is_submodule)
+        return IGNORED_FOLDER;
+    if (cordon_is_placeholder(found) && !S_ISDIR(found->st_mode) &&
+        (rule->kind == RULE_HIDE || S_ISFIFO(found->st_mode)))
         return DANGLING_LINK;
     if (rule->kind != RULE_HIDE)
         return NULL;
@@ -159,6 +163,9 @@ static void attach_aliases(const launch *start)
     for (size_t i = 0; i < count && i < MOST_ALIASES; i++) {
         SCOPED int target = cordon_open_path(AT_FDCWD, paths[2 * i + 1], paths[2 * i + 1]);
 
+        /* Another run's placeholder takes no folder, and leaves this run without a repository. */
+        if (is_placeholder_link(target, ""))
+            return;
         cordon_mount_attach(clones[i], target, paths[2 * i + 1]);
         close(clones[i]);
     }
@@ -235,6 +242,9 @@ static repair_result repair(const launch *start, path_rule *rule, bool may_creat
             return REPAIR_IMPOSSIBLE;
         if (state < 0 && !may_create)
             return REPAIR_POSTPONED;
+        /* git can check a submodule out again in an empty folder, but not over a placeholder. */
+        if (state < 0 && rule->is_submodule && rule->kind == RULE_PIN)
+            rule->kind = RULE_PROTECT;
         if (!hold(start, rule, root))
             return REPAIR_IMPOSSIBLE;
     }

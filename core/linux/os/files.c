@@ -17,7 +17,9 @@ static file_kind kind_at(int folder, const char *path)
         return errno == ENOENT || errno == ENOTDIR ? FILE_IS_MISSING : FILE_IS_UNKNOWN;
     if (S_ISDIR(found.st_mode))
         return FILE_IS_FOLDER;
-    return S_ISLNK(found.st_mode) ? FILE_IS_LINK : FILE_IS_OTHER;
+    if (!S_ISLNK(found.st_mode))
+        return FILE_IS_OTHER;
+    return is_placeholder_link(folder, path) ? FILE_IS_MISSING : FILE_IS_LINK;
 }
 
 file_kind cordon_file_kind(const char *path)

@@ -49,6 +49,17 @@ static inline int open_parent(int folder, const char *path)
     return open_exactly(folder, length ? parent : ".", O_PATH | O_DIRECTORY);
 }
 
+/* Nothing can be made there, and the name tells whoever meets it why. */
+#define PLACEHOLDER_TARGET "/proc/cordon/placeholder-while-a-command-runs"
+
+static inline bool is_placeholder_link(int folder, const char *path)
+{
+    char target[sizeof(PLACEHOLDER_TARGET)];
+
+    return readlinkat(folder, path, target, sizeof(target)) == sizeof(target) - 1 &&
+           memcmp(target, PLACEHOLDER_TARGET, sizeof(target) - 1) == 0;
+}
+
 static inline bool is_same_file(const struct stat *one, const struct stat *other)
 {
     return one->st_dev == other->st_dev && one->st_ino == other->st_ino;

@@ -133,8 +133,6 @@ def hand_in_outside(box, *listener):
 
 @pytest.mark.parametrize("call", NAME_CHANGES)
 def test_an_outside_folder_that_a_caller_sends_to_a_listener_keeps_its_names(box, call):
-    if "Unix sockets work inside" not in output(box.cordon("explain")):
-        pytest.skip("on this kernel a command cannot listen on a Unix socket")
     (box.outside / "file").touch()
     (box.work / "listen.py").write_text(f"""import os, socket
 server = socket.create_server("socket", family=socket.AF_UNIX)
@@ -167,16 +165,15 @@ def test_outside_sockets_are_denied(old, start, network):
             server.recv(1, socket.MSG_DONTWAIT)
 
 
-def test_pairs_and_loopback_work_and_named_sockets_as_reported(old):
+def test_pairs_loopback_and_named_sockets_work(old):
     code = """import asyncio, socket
 left, right = socket.socketpair(); left.send(b"x"); assert right.recv(1) == b"x"
 server = socket.create_server(("127.0.0.1", 0)); socket.create_connection(server.getsockname())
 asyncio.run(asyncio.to_thread(print, "done"))
 """
     assert output(old.python(code)) == "done\n"
-    works = old.python("import multiprocessing; multiprocessing.Manager().dict()").returncode == 0
-    assert works == (old.landlock >= 9)
-    assert works == ("Unix sockets work inside" in output(old.cordon("explain")))
+    output(old.python("import multiprocessing; multiprocessing.Manager().dict()"))
+    assert "Unix sockets work inside" in output(old.cordon("explain"))
 
 
 def assert_refused(box, *advice):

@@ -36,7 +36,7 @@ def test_other_restrictions_hold_below_the_folder(box):
     hiding = [f"--hide={box.top / name}" for name in ("missing", "work/keys", "outside/token")]
     for script in ("cat keys", "cat ../outside/token"):
         assert "Permission denied" in failure(box.sh(script, *hiding))
-    assert "Read-only" in failure(box.sh("touch .git/x", *hiding))
+    assert "Read-only" in failure(box.sh("touch .codex/x", *hiding))
 
 
 def test_a_path_at_the_top_of_the_file_system(box):

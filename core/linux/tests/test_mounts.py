@@ -46,7 +46,7 @@ def test_a_workspace_and_state_in_shared_memory(box):
         box.env["CORDON_HOME"] = str(top / "state")
         output(box.sh("echo text > file", cwd=top / "work"))
         assert output(box.sh("cat file", "--read-only", cwd=top / "work")) == "text\n"
-        assert "Read-only" in failure(box.sh("touch .git/x", cwd=top / "work"))
+        assert "Read-only" in failure(box.sh("touch .codex/x", cwd=top / "work"))
     finally:
         shutil.rmtree(top)
 
@@ -175,7 +175,7 @@ def test_other_users_files_are_as_open_as_they_are_outside(box):
         box.work.chmod(0o700)
         output(box.sh("touch file; chown 54321 file"))
         assert (box.work / "file").stat().st_uid == 54321
-        assert "Read-only" in failure(box.sh("touch .git/x"))
+        assert "Read-only" in failure(box.sh("touch .codex/x"))
     else:
         assert "Permission denied" in failure(box.sh("cat /etc/shadow"))
 

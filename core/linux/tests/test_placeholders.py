@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from conftest import CORDON, eventually, failure, finish, names_in, output
+from conftest import CORDON, PYTHON, eventually, failure, finish, names_in, output
 
 NAMES = [".agents", ".codex", ".git"]
 
@@ -135,7 +135,7 @@ def test_a_timeout_during_set_up_starts_nothing_and_leaves_nothing(box):
 
 def test_a_workspace_that_its_owner_made_read_only(box):
     box.work.chmod(0o555)
-    assert "Read-only" in failure(box.sh("chmod u+w .; mkdir -p .git/hooks"))
+    assert "Read-only" in failure(box.sh("chmod u+w .; mkdir -p .codex/rules"))
     output(box.sh("chmod u-w ."))
     assert box.tree() == []
     assert box.work.stat().st_mode & 0o777 == 0o555
@@ -178,3 +178,58 @@ def test_a_thousand_launches_eight_at_a_time_leave_nothing(box):
         assert set(pool.map(launch, range(1000))) == {(0, "")}
     assert box.tree() == []
     assert names_in(box.top / "state/placeholders") == []
+
+
+COMMIT = "git -c user.name=test -c user.email=test@example.org commit -qm"
+
+
+@pytest.mark.parametrize("start", ["true", "git init -q", "mkdir d; touch file d/file"])
+def test_listings_leave_placeholders_out(box, start):
+    output(box.host("sh", "-ec", start))
+    script = f"""ls -A; find . -name .git -prune -o -print | sort
+        {PYTHON} -c 'import shutil, sys; shutil.copytree(".", sys.argv[1])' "$(mktemp -d)/copy" """
+    box.env["TMPDIR"] = str(box.outside)
+    assert output(box.sh(script)) == output(box.host("sh", "-ec", script))
+
+
+def test_a_long_listing_loses_nothing(box):
+    for index in range(3000):
+        (box.work / f"a-rather-long-name-{index}").touch()
+    assert output(box.sh("ls -A")) == output(box.host("ls", "-A"))
+
+
+@pytest.mark.parametrize("options", [[], ["--protect=a/b", "--hide=keys"], ["--hide=.env"]])
+def test_git_passes_over_placeholders(box, options):
+    output(box.host("sh", "-ec", f"git init -q; touch file; git add file; {COMMIT} first"))
+    result = box.sh("touch junk; git clean -fd; git status --short", *options)
+    assert (output(result), result.stderr) == ("Removing junk\n", "")
+
+
+def test_a_missing_repository_seems_missing_inside_and_outside(box):
+    run = box.start("test ! -e .git; ! git init -q; ! rm .git; ! mv .git moved")
+    assert not (box.work / ".git").exists()
+    output(finish(run))
+    assert box.tree() == []
+
+
+def test_a_file_that_the_user_copies_to_a_missing_hidden_path(box):
+    (box.outside / "secret").write_text("secret")
+    run = box.start("test ! -e .env; cat .env", "--hide", ".env")
+    output(box.host("cp", box.outside / "secret", ".env"))
+    assert "No such file" in failure(finish(run))
+    assert (box.work / ".env").read_text() == "secret"
+    assert (box.work / ".env").stat().st_mode & 0o7777 == 0o600
+
+
+def test_the_user_checks_a_submodule_out_again_during_a_run(box):
+    script = f"""git init -q ../outside; (cd ../outside; touch file; git add file; {COMMIT} lib)
+        git init -q; {COMMIT} without --allow-empty
+        git -c protocol.file.allow=always submodule -q add ../outside lib; {COMMIT} with"""
+    output(box.host("sh", "-ec", script))
+    run = box.start("sleep 0.3; test -e lib/file; echo x > lib/.git")
+    output(box.host("git", "checkout", "-q", "--recurse-submodules", "HEAD~"))
+    eventually((box.work / "lib").exists)
+    output(box.host("git", "checkout", "-q", "--recurse-submodules", "-"))
+    assert "Read-only" in failure(finish(run))
+    assert output(box.host("git", "status", "--short")) == ""
+    assert names_in(box.work / "lib") == [".git", "file"]
