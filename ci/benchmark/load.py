@@ -52,6 +52,8 @@ def _links(folder: str, names: list[str]) -> list[str]:
 def _present(bench: Bench, workspace: Path) -> set[str]:
     """Files, mounts and processes. Ours are known by the scratch folder in their environment."""
     found = {str(path) for top in (workspace, bench.scratch) for path in top.rglob("*")}
+    # The private /tmp follows what other programs do in the real one.
+    found = {path for path in found if ".tmp" not in path.removeprefix(str(bench.scratch))}
     mounts = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
     found |= {mount for mount in mounts if str(bench.scratch.parent) in mount}
     for process in Path("/proc").glob("[0-9]*"):

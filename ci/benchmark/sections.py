@@ -16,6 +16,7 @@ import launch
 import layer
 import load
 import marks
+import mechanisms
 import network
 import repositories
 import walks
@@ -88,7 +89,11 @@ BOTH: dict[str, Section] = {
     "network": _network,
 }
 WINDOWS: dict[str, Section] = {"walks": walks.measure, "marks": _marks, "layer": layer.measure}
-LINUX: dict[str, Section] = {"load": load.measure, "suite": _suite}
+LINUX: dict[str, Section] = {
+    "load": load.measure,
+    "mechanisms": mechanisms.measure,
+    "suite": _suite,
+}
 HERE = BOTH | (WINDOWS if ON_WINDOWS else LINUX)
 ONLY_BY_NAME = ("suite",)
 LARGE_TREES = {

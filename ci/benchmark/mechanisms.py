@@ -1,0 +1,82 @@
+"""Linux: what the private /tmp and the seccomp supervisor cost."""
+
+from __future__ import annotations
+
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import peers
+from figures import Figure, growth, ms
+from harness import Bench, Command
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+# The launcher only asks for the version, so the rest runs untraced.
+ON_LANDLOCK_2 = ["strace", "-DDD", "-o", "/dev/null", "-e", "trace=landlock_create_ruleset"]
+ON_LANDLOCK_2 += ["-e", "inject=landlock_create_ruleset:retval=2"]
+CONNECTING = """import socket, statistics, time
+server, times = socket.create_server("s", family=socket.AF_UNIX), []
+for _ in range(2000):
+    with socket.socket(socket.AF_UNIX) as client:
+        start = time.perf_counter()
+        client.connect("s")
+        times.append(time.perf_counter() - start)
+    server.accept()[0].close()
+print(statistics.median(times))
+"""
+
+
+def _crowded_tmp(bench: Bench) -> Iterator[Figure]:
+    """In a mount namespace whose /tmp is a scratch folder, so nothing may lie in the real one."""
+    title = "10,000 entries in /tmp: faster than bubblewrap"
+    if "bubblewrap" not in bench.peers:
+        yield Figure(title, None, detail="no bubblewrap")
+        return
+    programs, crowded = bench.folder("programs"), bench.folder("tmp")
+    for program in (bench.cordon, bench.program("empty"), bench.program("stopwatch")):
+        shutil.copy(program, programs)
+    bench = replace(bench, cordon=programs / bench.cordon.name)
+    for index in range(10_000):
+        (crowded / f"entry{index}").touch()
+    workspace = bench.folder("workspace")
+    bench.run(Command(["sh", "-c", "git init -q; touch file"], workspace))
+    swap = ["unshare", "-Urm", "sh", "-c", f'mount --bind "{crowded}" /tmp && exec "$@"', "sh"]
+    launches = [bench.launch(), peers.launch(bench, "bubblewrap", workspace).words]
+    times: list[list[float]] = [[], []]
+    for _ in range(1 if bench.quick else 20):
+        for words, found in zip(launches, times, strict=True):
+            timed = Command([*swap, bench.program("stopwatch"), "25", *words], workspace)
+            found += [float(line.split()[0]) for line in bench.run(timed).splitlines()[1:]]
+    ours, theirs = map(statistics.median, times)
+    detail = f"{ms(ours)} against {ms(theirs)}"
+    yield Figure(title, theirs / ours, "times", at_least=2, detail=detail)
+
+
+def _connect(bench: Bench) -> Figure:
+    words = [*ON_LANDLOCK_2, bench.cordon, "run", "--", sys.executable, "-c", CONNECTING]
+    seconds = float(bench.run(Command(words, bench.folder("sockets"))))
+    return Figure("a Unix connect under simulated Landlock 2", seconds * 1e6, "µs", 100)
+
+
+def _build(bench: Bench) -> Iterator[Figure]:
+    """In a workspace with no repository, where listings go through the supervisor."""
+    target = "cordon_filter_generator" if bench.quick else "cordon_static"
+    script = f'cmake -G Ninja -S "{CHECKOUT}" -B out && ninja -C out {target} && rm -r out'
+    work, workspace = ["/bin/sh", "-c", script], bench.folder("build")
+    commands = {
+        "bare": Command(work, workspace),
+        "inside": Command([bench.cordon, "run", "--", *work], workspace),
+    }
+    times = bench.compare(commands, rounds=3, batch=1)
+    yield growth("building libcordon, against bare", times["inside"], times["bare"], 1.03)
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+        yield from _crowded_tmp(replace(bench, scratch=Path(scratch)))
+    yield _connect(bench)
+    yield from _build(bench)
