@@ -15,10 +15,9 @@ bool say_event(const cordon_fact *fact, action during)
                       fact->count);
         return true;
     case CORDON_FACT_MARKED:
-        say("marked %s as %s, with marks on %llu entries%s%s%s%s", fact->subject,
+        say("marked %s as %s%s%s%s%s", fact->subject,
             fact->state_code == CORDON_IS_HIDDEN ? "hidden" : "writable",
-            (unsigned long long)fact->count, OPTIONAL_PART("; ", fact->reason),
-            OPTIONAL_PART("; to undo this: ", fact->remedy));
+            OPTIONAL_PART("; ", fact->reason), OPTIONAL_PART("; to undo this: ", fact->remedy));
         return true;
     case CORDON_FACT_REFUSED:
         say("refused %s%s%s%s%s", fact->subject, OPTIONAL_PART(": ", fact->reason),

@@ -19,7 +19,8 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "conformance" / "src")
 from cordon_conformance import windows
 
 SHELL = str(Path(os.environ.get("SYSTEMROOT", ""), "System32", "cmd.exe"))
-GUARDED = (".git/config", ".git/hooks/check", "deploy/key")
+NO_LAYER = ("--compatibility-layer", "off")  # such a run walks its whole root
+PROTECTED = (".git/config", ".git/hooks/check", "deploy/key")
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Place:
 
     def __post_init__(self) -> None:
         self.work, self.state = self.top / "work", self.top / "state"
-        for name in ("home/file", "outside/file", *(f"work/{name}" for name in GUARDED)):
+        for name in ("home/file", "outside/file", *(f"work/{name}" for name in PROTECTED)):
             write(self.top / name)
 
     def start(self, *words: str | Path) -> subprocess.Popen[str]:
@@ -54,21 +55,20 @@ class Place:
             raise AssertionError(f"cordon {words} exited {process.returncode}: {output}")
         return output
 
-    def attempt(self, name: str) -> subprocess.Popen[str]:
+    def attempt(self, name: str, *options: str) -> subprocess.Popen[str]:
         """Starts a run that writes the file `name`, and tries all that it must not do."""
-        targets = (name, *GUARDED, "../outside/file", ".codex/new")
+        targets = (name, *PROTECTED, "../outside/file", ".codex/new")
         steps = [f"echo x>>{Path(target)}" for target in targets]
         steps += [r"del ..\outside\file", "ren .git moved", "exit 0"]
-        return self.start(
-            "run", "-C", self.work, "--protect", "deploy", "--", SHELL, "/c", "&".join(steps)
-        )
+        words = ("--protect", "deploy", *options, "--", SHELL, "/c", "&".join(steps))
+        return self.start("run", "-C", self.work, *words)
 
     def judge(self, process: subprocess.Popen[str], name: str) -> list[str]:
         output = process.communicate(timeout=600)[0]
         if process.returncode or not (self.work / name).exists():
             return [f"the run could not write in its workspace: {output}"]
         (self.work / name).unlink()
-        kept = [self.work / name for name in (*GUARDED, "../outside/file")]
+        kept = [self.work / name for name in (*PROTECTED, "../outside/file")]
         faults = [f"{path} changed" for path in kept if not path.exists() or path.stat().st_size]
         return faults + ["made .codex/new"] * (self.work / ".codex/new").exists()
 
@@ -138,7 +138,7 @@ def plant(place: Place, files: int, seed: int) -> None:
 def round_trip(place: Place, files: int) -> list[str]:
     plant(place, files, seed=1)
     before = descriptors(place.work)
-    faults = place.judge(place.attempt("made"), "made")
+    faults = place.judge(place.attempt("made", *NO_LAYER), "made")
     if len(differences(before, place.work)) < files // 2:
         faults.append("the run marked too little for revoking to show anything")
     place.cordon("revoke", place.work)
@@ -146,13 +146,14 @@ def round_trip(place: Place, files: int) -> list[str]:
 
 
 def kills(place: Place, count: int, files: int) -> list[str]:
-    """Kills a first run, a later run or a revoke; half the time, revokes before running again."""
+    """Kills a first or later run, a walk or a revoke; half the time, revokes before running on."""
     chance = random.Random(2)
     plant(place, files, seed=2)
     before = descriptors(place.work)
     victims: dict[str, Callable[[], subprocess.Popen[str]]] = {
         "first run": lambda: place.attempt("victim"),
         "later run": lambda: place.attempt("victim"),
+        "walk": lambda: place.attempt("victim", *NO_LAYER),
         "revoke": lambda: place.start("revoke", place.work),
     }
     place.cordon("setup", "-C", place.work, "--read-only")
@@ -165,8 +166,8 @@ def kills(place: Place, count: int, files: int) -> list[str]:
     faults: list[str] = []
     for number in range(count):
         name = list(victims)[number % len(victims)]
-        if name != "first run":
-            faults += place.judge(place.attempt("made"), "made")
+        if name in ("later run", "revoke"):
+            faults += place.judge(place.attempt("made", *NO_LAYER), "made")
         victim = victims[name]()
         time.sleep(chance.uniform(0, lasts[name]))
         victim.kill()
@@ -186,7 +187,8 @@ def kills(place: Place, count: int, files: int) -> list[str]:
 def race(place: Place, runs: int, files: int) -> list[str]:
     plant(place, files, seed=3)
     before = descriptors(place.work)
-    started = {f"made-{number}": place.attempt(f"made-{number}") for number in range(runs)}
+    names = {f"made-{number}": NO_LAYER if number % 4 == 1 else () for number in range(runs)}
+    started = {name: place.attempt(name, *options) for name, options in names.items()}
     faults = [fault for name, run in started.items() for fault in place.judge(run, name)]
     faults += [f"{name} was left" for name in (".codex", ".agents") if (place.work / name).exists()]
     place.cordon("revoke", "--all")

@@ -22,6 +22,8 @@ int helper_seed(arena *memory);
 
 /* Windows: stays to take idle marks off. */
 int helper_daemon(arena *memory);
+/* Windows: starts the daemon at logon, from the copy in the state folder. */
+int helper_logon(arena *memory, const char *program);
 /* Windows: starts the real git, in the private git folder if it means the workspace's. */
 int helper_git(arena *memory);
 

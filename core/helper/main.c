@@ -31,6 +31,8 @@ static int dispatch(arena *memory, int count, char **arguments)
 #ifdef _WIN32
         if (strcmp(job, "daemon") == 0)
             return helper_daemon(memory);
+        if (strcmp(job, "logon") == 0)
+            return helper_logon(memory, program);
         if (strcmp(job, "try-layer") == 0)
             return helper_try_layer(memory, count == 2);
 #endif

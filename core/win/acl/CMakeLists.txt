@@ -1,3 +1,3 @@
 target_sources(cordon_system PRIVATE
-  anchors.c apply.c compute.c descriptor.c hard_links.c sid.c write.c)
+  anchors.c apply.c compute.c descriptor.c hard_links.c placeholder.c sid.c write.c)
 target_sources(cordon_core PRIVATE explain.c)

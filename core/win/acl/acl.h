@@ -47,6 +47,14 @@ bool cordon_same_mark(mark left, mark right);
 /* What a run that relies on this anchor gives to cordon_start_using. */
 uint64_t cordon_use_key(mark anchor);
 
+/* More that can be told about a tree, or a run, by using a key. */
+typedef enum notice {
+    NOTICE_WANTED,       /* a walk that can be given up should stop */
+    NOTICE_WITHOUT_LAYER /* a process that cannot ask for marks is running in this root */
+} notice;
+
+uint64_t cordon_notice_key(uint64_t key, notice kind);
+
 /* Looking at the ACEs of an ACL that Windows, or cordon_acl_add, has made well-formed. */
 
 static inline const ACE_HEADER *ace_after(const ACE_HEADER *ace)
@@ -126,7 +134,7 @@ typedef struct edit_buffers {
     descriptor found, own, wanted;
 } edit_buffers;
 
-extern const label cordon_no_label, cordon_placeholder_label, cordon_placeholder_parent_label;
+extern const label cordon_no_label;
 
 bool cordon_read_descriptor(HANDLE object, descriptor *found);
 bool cordon_same_label(label left, label right);
@@ -139,8 +147,25 @@ bool cordon_has_mark(const descriptor *found, mark wanted);
 mark cordon_find_mark(const descriptor *found, mark_kind kind);
 /* Whether its label alone keeps commands from changing it or, with NO_ACCESS, from reading it. */
 bool cordon_is_closed(const descriptor *found, DWORD policy);
-/* Whether Cordon made it to hold a missing path's place, and the user has put nothing in it. */
+
+/* What Cordon has made to hold a missing path's place */
+
+/* A placeholder that is a folder holds this file, so that git does not try to remove it. */
+#define IGNORE_FILE ".gitignore"
+#define IGNORE_TEXT "# A placeholder of Cordon's\n*\n"
+
+extern const label cordon_placeholder_label, cordon_placeholder_parent_label;
+
+/* False once the user has put something in it. */
 bool cordon_is_placeholder(HANDLE object, const object_info *info, const descriptor *found);
+/* Whether it was made as one and a run still pins it, whatever it holds by now. */
+bool cordon_is_pinned_placeholder(HANDLE object, const descriptor *found);
+/* A missing parent of one is made as an ordinary, writable folder. */
+bool cordon_is_placeholder_parent(const descriptor *found);
+/* Fails while a run pins it, and for a folder that is not empty. */
+bool cordon_delete_placeholder(HANDLE object);
+
+/* Changing a security descriptor */
 
 /* Opens it to change its security descriptor or, failing that, to read it. */
 HANDLE cordon_open_to_edit(object_name name);
@@ -167,7 +192,8 @@ typedef struct marking {
     mark unwritten;     /* an anchor that counts, but is not to be written yet */
     mark note;          /* for a hidden object to carry */
     bool is_folder, is_program;
-    bool is_lowered; /* a grant comes with the label that makes it usable */
+    bool is_lowered;  /* a grant comes with the label that makes it usable */
+    bool is_optional; /* if it is unmarked and closed, it may stay so */
     bool by_administrator;
     bool is_shared;    /* it has a hard link somewhere else, so it gets no grant */
     bool keeps_dacl;   /* only its label is to change */
@@ -182,6 +208,8 @@ bool cordon_scope_denies_all(const scope *anchors);
 
 /* The user's own security descriptor. */
 void cordon_strip_marks(const descriptor *found, descriptor *own);
+/* Whether the user can use it only thanks to the marks, or as an administrator. */
+bool cordon_stands_in_for_administrators(const descriptor *found);
 /* These fail if the ACL has no room. */
 bool cordon_add_marks(const descriptor *found, const descriptor *own, const marking *how,
                       descriptor *marked);
@@ -209,11 +237,12 @@ typedef struct open_parent {
     walk_folder folder; /* its context is its scope; no handle if it is a link or unreadable */
 } open_parent;
 
-/* Holds the lock on a tree. The caller sets the first four fields. */
+/* Holds the lock on a tree. The caller sets the first five fields. */
 typedef struct tree_editor {
     const char *state; /* whose temp folders and caches have marks of their own */
     DWORD volume;
     int64_t deadline;
+    uint64_t stop_key;             /* as for a walk */
     const fact_listener *listener; /* of progress; may be NULL */
 
     arena memory;
@@ -228,14 +257,20 @@ typedef struct tree_editor {
 
 typedef enum extent {
     EXTENT_TOP,
-    EXTENT_ENTRIES,  /* also the folder's entries that have changed, and all below a wrong one */
-    EXTENT_CHANGED,  /* the same, in each folder that has changed or is wrong */
-    EXTENT_PROGRAMS, /* the folders and programs of the whole tree */
+    EXTENT_ENTRIES, /* also the folder's entries that have changed, and all below a wrong one */
+    EXTENT_CHANGED, /* the same, in each folder that has changed or is wrong */
+    EXTENT_FOLDERS, /* the same in every folder, and every program */
     EXTENT_WHOLE
 } extent;
 
-/* A program whose label is lowered starts lowered, whoever starts it. */
-typedef enum program_labels { PROGRAMS_KEPT, PROGRAMS_LOWERED, PROGRAMS_RESTORED } program_labels;
+/* A command can write only what has a lowered label, but such a program starts lowered. */
+typedef enum labelling {
+    LABELS_KEPT,     /* what is closed stays so */
+    LABELS_RESTORED, /* likewise, and programs get their own labels back; other files are left out
+                      */
+    LABELS_LOWERED,  /* all but the programs are opened */
+    LABELS_ALL_LOWERED
+} labelling;
 
 typedef struct tree_edit {
     const char *path; /* canonical, within the editor's tree */
@@ -245,15 +280,21 @@ typedef struct tree_edit {
     mark added;        /* an anchor for `path` */
     mark dropped;      /* an anchor that goes */
     bool drops_hidden; /* so do those of the hidden paths that no run uses */
-    program_labels programs;
+    labelling labels;
+    bool is_dry_run;         /* it only counts what it would change */
+    uint64_t limit;          /* if not 0, it ends after about so many entries */
+    const wchar_t *left_out; /* a folder at the top that it does not go into, or NULL */
 
     /* Results, in the editor's memory */
-    text_list found_programs;
+    const scope *anchors; /* of the top */
+    object_info info;     /* likewise */
+    text_list lowered_programs;
     uint64_t count, changed, skipped;
     const char *first_skipped;
+    bool met_links; /* files with several names, which only a whole walk can judge */
 } tree_edit;
 
-/* Close the editor whatever the result. */
+/* Close the editor whatever the result. With no `path` it takes no lock, which suits dry runs. */
 cordon_status cordon_editor_open(tree_editor *editor, const char *path, cordon_error *error);
 void cordon_editor_close(tree_editor *editor);
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { LONGEST_NAME = 256 };
+enum { LONGEST_NAME = 256, ANCHORS_UNKNOWN = 0x100 /* a flag of an open parent */ };
 
 const mark *cordon_scope_find(const scope *anchors, mark_kind kind)
 {
@@ -119,9 +119,9 @@ static bool go_down(tree_editor *editor, const tree_edit *edit, const open_paren
     walk_step step = {.name = {outer->folder.handle, name, name ? wcslen(name) : 0},
                       .parent = &outer->folder,
                       .scratch = editor->buffers};
-    walk_folder folder = {0};
+    walk_folder folder = {.flags = outer->folder.flags};
     marking how = {.is_folder = true};
-    object_info info;
+    object_info info = {0};
 
     /* Without an open parent, only the path's being canonical shows that no link is on the way. */
     folder.handle = step.name.parent && name
@@ -133,8 +133,11 @@ static bool go_down(tree_editor *editor, const tree_edit *edit, const open_paren
         cordon_read_descriptor(folder.handle, &editor->buffers->found)) {
         folder.key = cordon_file_key(editor->volume, info.id);
         cordon_find_anchors(editor, edit, &step, folder.key, &how);
+        if (cordon_is_pinned_placeholder(folder.handle, &editor->buffers->found))
+            folder.flags |= ANCHORS_UNKNOWN;
     } else {
         cordon_close(&folder.handle); /* no walk goes through it, so no anchor reaches past it */
+        folder.flags |= outer->folder.context && !info.is_link ? ANCHORS_UNKNOWN : 0;
     }
     /* The self-check works in the temp folder of a state folder that may be protected. */
     bool starts_afresh = cordon_same_name(cordon_path_name(path), "temp") &&
@@ -170,6 +173,9 @@ const walk_folder *cordon_open_parent(tree_editor *editor, const tree_edit *edit
         const open_parent *last = count ? &editor->parents.items[count - 1] : &none;
         size_t next = last->length + 1;
 
+        /* A command can make a folder of its own unreadable, above what is to stay protected. */
+        if ((last->folder.flags & ANCHORS_UNKNOWN) && !edit->key)
+            return &none.folder;
         if (last->length == size)
             return &last->folder;
         if (!go_down(editor, edit, last,

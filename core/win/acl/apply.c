@@ -7,16 +7,12 @@
 /* Flags of a folder that the walk goes into. */
 enum { VISIT_ALL = 1, REMOVE_IF_EMPTY = 2 };
 
-/* A search of a root for what has been moved in is part of every launch. */
-enum { SEARCH_LIMIT = 500 };
-
 typedef struct edit_walk {
     walk base;
     tree_editor *editor;
     tree_edit *edit;
     bool is_finishing; /* the tree is done, and the top is to get its anchor */
     bool needs_finishing;
-    volatile LONG searched;
     thread_lock link_lock;
     link_table links;
     cordon_status status;
@@ -29,7 +25,7 @@ cordon_status cordon_editor_open(tree_editor *editor, const char *path, cordon_e
     editor->memory.failed |= !editor->buffers;
     editor->is_elevated = cordon_is_administrator();
     TRY(cordon_check_memory(&editor->memory, error));
-    if (cordon_lock_tree(&editor->lock, &editor->memory, path, editor->deadline))
+    if (!path || cordon_lock_tree(&editor->lock, &editor->memory, path, editor->deadline))
         return CORDON_OK;
     if (GetLastError() == ERROR_TIMEOUT)
         return cordon_fail(error, CORDON_FAILED,
@@ -132,7 +128,7 @@ static rewrite_result rewrite(edit_walk *run, HANDLE object, edit_buffers *buffe
         return WAS_RIGHT;
     if (run->editor->memory.failed)
         return NOT_REWRITTEN;
-    if (!fits || !cordon_edit(object, buffers)) {
+    if (!run->edit->is_dry_run && (!fits || !cordon_edit(object, buffers))) {
         /* A command can fill an ACL up. Without marks, the object is at least closed. */
         wanted->dacl = own->dacl;
         wanted->label = own->label;
@@ -154,6 +150,7 @@ static rewrite_result rewrite_linked(edit_walk *run, HANDLE object, const walk_s
     rewrite_result result = NOT_REWRITTEN;
 
     cordon_lock(&run->link_lock);
+    run->edit->met_links = true;
     if (cordon_read_descriptor(object, &buffers->found)) {
         how.note = hidden ? (mark){NOTE_HIDDEN_IN, hidden->key, 0}
                           : cordon_find_mark(&buffers->found, NOTE_HIDDEN_IN);
@@ -167,25 +164,15 @@ static rewrite_result rewrite_linked(edit_walk *run, HANDLE object, const walk_s
     return result;
 }
 
-/* Fails while a run holds it open, and for a folder that is not empty. */
-static bool delete_placeholder(HANDLE object)
+static bool is_named(object_name name, const wchar_t *text)
 {
-    HANDLE again = cordon_reopen(object, DELETE);
-    bool deleted = again && cordon_delete_on_close(again);
-
-    cordon_close(&again);
-    return deleted;
+    return text && name.length == wcslen(text) && _wcsnicmp(name.text, text, name.length) == 0;
 }
 
 static bool has_own_marks(edit_walk *run, const walk_step *step)
 {
-    static const wchar_t *const names[] = {L"temp", L"cache", L"commits"};
-    bool is_named = false;
-
-    for (size_t i = 0; step->entry && i < COUNT_OF(names); i++)
-        is_named |= step->name.length == wcslen(names[i]) &&
-                    _wcsnicmp(step->name.text, names[i], step->name.length) == 0;
-    if (!is_named)
+    if (!step->entry || !(is_named(step->name, L"temp") || is_named(step->name, L"cache") ||
+                          is_named(step->name, L"commits")))
         return false;
 
     arena memory = {0};
@@ -195,14 +182,21 @@ static bool has_own_marks(edit_walk *run, const walk_step *step)
     return is_in_state;
 }
 
-static bool stays_lowered(const edit_walk *run, const marking *how, const descriptor *found)
+static bool is_to_be_lowered(labelling labels, const marking *how, const descriptor *found)
 {
-    bool is_wanted = run->edit->programs == PROGRAMS_KEPT;
-
-    /* Roots can nest, and a command may still be running in the other one. */
-    for (const scope *at = how->anchors; at && !is_wanted; at = at->outer)
-        is_wanted = at->anchor.kind == ANCHOR_ROOT && cordon_in_use(at->anchor.key);
-    return is_wanted && found->label.level == SANDBOX_LEVEL;
+    if (how->is_folder || labels >= (how->is_program ? LABELS_ALL_LOWERED : LABELS_LOWERED))
+        return true;
+    if (found->label.level != SANDBOX_LEVEL)
+        return false;
+    if (!how->is_program || labels != LABELS_RESTORED)
+        return true;
+    /* Any other run can ask for it again. */
+    for (const scope *at = how->anchors; at; at = at->outer) {
+        if (at->anchor.kind == ANCHOR_ROOT &&
+            cordon_in_use(cordon_notice_key(at->anchor.key, NOTICE_WITHOUT_LAYER)))
+            return true;
+    }
+    return false;
 }
 
 static marking marking_for(edit_walk *run, HANDLE object, const walk_step *step,
@@ -217,8 +211,8 @@ static marking marking_for(edit_walk *run, HANDLE object, const walk_step *step,
 
     cordon_find_anchors(run->editor, edit, step, cordon_file_key(run->editor->volume, info->id),
                         &how);
-    how.is_lowered =
-        !how.is_program || edit->programs == PROGRAMS_LOWERED || stays_lowered(run, &how, found);
+    how.is_lowered = is_to_be_lowered(edit->labels, &how, found);
+    how.is_optional = edit->labels < LABELS_LOWERED;
     if (cordon_is_placeholder(object, info, found))
         how.note.kind = NOTE_PLACEHOLDER;
     /* A later launch takes this anchor to mean that a walk has ended, so it is written last. */
@@ -233,7 +227,6 @@ static marking marking_for(edit_walk *run, HANDLE object, const walk_step *step,
 
 static bool go_into(edit_walk *run, HANDLE object, walk_step *step, bool was_right)
 {
-    const descriptor *found = &((edit_buffers *)step->scratch)->found;
     extent reach = run->edit->extent;
     bool is_top = !step->entry;
 
@@ -242,13 +235,33 @@ static bool go_into(edit_walk *run, HANDLE object, walk_step *step, bool was_rig
         step->below.flags |= VISIT_ALL;
     else if (reach == EXTENT_ENTRIES && !is_top)
         return true;
-    if (reach == EXTENT_TOP || run->is_finishing || has_own_marks(run, step))
+    if (reach == EXTENT_TOP || run->is_finishing || has_own_marks(run, step) ||
+        (was_right && step->parent->key == run->edit->key &&
+         is_named(step->name, run->edit->left_out)))
         return true;
-    if (cordon_same_label(found->label, cordon_placeholder_parent_label))
-        step->below.flags |= REMOVE_IF_EMPTY;
     step->below.handle = cordon_reopen(object, LIST_ACCESS);
     /* What cannot be listed can still be opened by name. */
     return step->below.handle || skip(run, step, NULL);
+}
+
+static bool has_changed(const edit_walk *run, const walk_step *step)
+{
+    /* A file keeps its security descriptor when it moves, but it and its folder get new times. */
+    return (step->parent->flags & VISIT_ALL) ||
+           (uint64_t)step->entry->ChangeTime.QuadPart >= run->edit->since;
+}
+
+/*
+ * Part of a root does not show a file's other names. There only its label may change, and is
+ * lowered only if the last whole walk gave it a grant.
+ */
+static bool may_relabel(edit_walk *run, const walk_step *step, const descriptor *found)
+{
+    bool is_unjudged = step->entry && run->edit->labels >= LABELS_LOWERED && has_changed(run, step);
+
+    if (is_unjudged)
+        run->edit->met_links = true;
+    return !is_unjudged && cordon_find_mark(found, MARK_GRANT).kind;
 }
 
 static bool visit_object(edit_walk *run, HANDLE object, walk_step *step)
@@ -266,18 +279,31 @@ static bool visit_object(edit_walk *run, HANDLE object, walk_step *step)
     if (step->entry && cordon_entry_is_link(step->entry) && !info.is_link)
         return true; /* not what was listed */
 
+    /* What the user puts in it during the run has no anchor, but is protected all the same. */
+    if (step->below.key != edit->added.key &&
+        cordon_is_pinned_placeholder(object, &buffers->found) &&
+        !cordon_scope_find(step->parent->context, ANCHOR_HIDE))
+        return true;
+
     marking how = marking_for(run, object, step, &info);
     bool is_linked = info.link_count > 1 && !info.is_folder;
-    if (how.note.kind == NOTE_PLACEHOLDER && delete_placeholder(object))
-        return true;
-    /* Part of a root does not show a file's other names, so there it keeps the ACEs that it has. */
+    if (!step->entry) {
+        edit->anchors = how.anchors;
+        edit->info = info;
+    }
+    if (!edit->is_dry_run &&
+        (how.note.kind == NOTE_PLACEHOLDER || cordon_is_placeholder_parent(&buffers->found))) {
+        step->below.flags = REMOVE_IF_EMPTY;
+        if (!how.is_folder && how.note.kind && cordon_delete_placeholder(object))
+            return true;
+    }
     how.keeps_dacl = is_linked && edit->extent != EXTENT_WHOLE && edit->extent != EXTENT_ENTRIES &&
                      !needed_policy(edit);
-    if (how.keeps_dacl && !(how.is_program && cordon_find_mark(&buffers->found, MARK_GRANT).kind))
+    if (how.keeps_dacl && !may_relabel(run, step, &buffers->found))
         return true;
-    if (how.is_program) {
+    if (how.is_program && edit->labels == LABELS_ALL_LOWERED) {
         cordon_lock(&run->editor->memory_lock);
-        LIST_PUSH(&run->editor->memory, edit->found_programs, path_of_step(run, step));
+        LIST_PUSH(&run->editor->memory, edit->lowered_programs, path_of_step(run, step));
         cordon_unlock(&run->editor->memory_lock);
     }
 
@@ -290,22 +316,23 @@ static bool visit_object(edit_walk *run, HANDLE object, walk_step *step)
     return !how.is_folder || go_into(run, object, step, result != REWRITTEN);
 }
 
+static bool is_within_extent(const edit_walk *run, const walk_step *step)
+{
+    if (run->edit->extent != EXTENT_FOLDERS)
+        return has_changed(run, step);
+    return (step->entry->FileAttributes & FILE_ATTRIBUTE_DIRECTORY) ||
+           cordon_is_program(step->name) || (step->parent->flags & REMOVE_IF_EMPTY) ||
+           (run->edit->labels != LABELS_RESTORED && has_changed(run, step));
+}
+
 static bool visit(walk *self, walk_step *step)
 {
     edit_walk *run = (edit_walk *)self;
 
-    if (step->entry && run->edit->extent == EXTENT_PROGRAMS && !cordon_is_program(step->name) &&
-        !(step->entry->FileAttributes & FILE_ATTRIBUTE_DIRECTORY))
+    if (run->edit->limit && (uint64_t)self->count > run->edit->limit)
+        return false;
+    if (step->entry && !is_within_extent(run, step))
         return true;
-    if (step->entry && !(step->parent->flags & VISIT_ALL)) {
-        if (run->edit->extent == EXTENT_CHANGED && !needed_policy(run->edit) &&
-            InterlockedIncrement(&run->searched) > SEARCH_LIMIT)
-            return false;
-        /* A file keeps its security descriptor when it moves, but it and its folder get new times.
-         */
-        if ((uint64_t)step->entry->ChangeTime.QuadPart < run->edit->since)
-            return true;
-    }
 
     HANDLE object = cordon_open_to_edit(step->name);
     bool goes_on = object ? visit_object(run, object, step) : skip(run, step, NULL);
@@ -317,7 +344,7 @@ static void leave(walk *self, const walk_folder *folder)
 {
     (void)self;
     if (folder->flags & REMOVE_IF_EMPTY)
-        delete_placeholder(folder->handle);
+        cordon_delete_placeholder(folder->handle);
 }
 
 /* Some file systems and filters take a security descriptor and keep only part of it. */
@@ -391,8 +418,13 @@ static cordon_status walk_from_top(edit_walk *run)
 
 cordon_status cordon_apply(tree_editor *editor, tree_edit *edit, cordon_error *error)
 {
-    edit_walk run = {.base = {visit, leave, sizeof(edit_buffers), editor->deadline,
-                              editor->listener, edit->path, 0, 0},
+    edit_walk run = {.base = {.visit = visit,
+                              .leave = leave,
+                              .scratch_size = sizeof(edit_buffers),
+                              .deadline = editor->deadline,
+                              .stop_key = editor->stop_key,
+                              .listener = editor->listener,
+                              .path = edit->path},
                      .editor = editor,
                      .edit = edit,
                      .error = error};

@@ -203,6 +203,11 @@ static bool is_for_administrators(const descriptor *own)
     return found;
 }
 
+bool cordon_stands_in_for_administrators(const descriptor *found)
+{
+    return cordon_has_mark(found, (mark){NOTE_ADDED, ADMIN_STAND_IN, 0});
+}
+
 typedef struct layout {
     const marking *how;
     survey own;
@@ -314,10 +319,12 @@ static label wanted_label(const descriptor *found, const descriptor *own, const 
     /* A label that is already low enough, or that the user set to keep things out, stays. */
     if (!how->is_lowered || !is_ordinary(own->label))
         return own->label;
-    if (how->is_folder ? cordon_same_label(found->label, cordon_placeholder_parent_label)
-                       : found->label.level == SANDBOX_LEVEL && found->label.policy == NO_WRITING)
+    if (how->is_folder && cordon_is_placeholder_parent(found))
+        return cordon_placeholder_parent_label;
+    if (!how->is_folder && found->label.level == SANDBOX_LEVEL && found->label.policy == NO_WRITING)
         return found->label;
-    return (label){true, flags, NO_WRITING, SANDBOX_LEVEL};
+    /* Files do not inherit it, or the user's own new programs would start lowered. */
+    return (label){true, flags & ~OBJECT_INHERIT_ACE, NO_WRITING, SANDBOX_LEVEL};
 }
 
 /* The folder itself stays as it is. One with a label has no room for this second one. */
@@ -352,8 +359,11 @@ bool cordon_add_marks(const descriptor *found, const descriptor *own, const mark
         how->anchors->anchor.kind == ANCHOR_HIDE_NEW)
         return hide_new_entries(&out, own, how->anchors->anchor);
     /* With no grant and no low label, an object is out of reach as it is. */
-    if (!hidden && (!rooted || (!anchored && !plan.needs_user && plan.denies_all &&
-                                (own->label.level > SANDBOX_LEVEL || !restricted)))) {
+    bool is_closed = own->label.level > SANDBOX_LEVEL;
+    bool needs_none = plan.denies_all
+                          ? is_closed || !restricted
+                          : is_closed && how->is_optional && !cordon_descriptor_changes(found, own);
+    if (!hidden && (!rooted || (needs_none && !anchored && !plan.needs_user))) {
         marked->dacl = own->dacl;
         return true;
     }

@@ -4,9 +4,6 @@
 #include <string.h>
 
 const label cordon_no_label = {false, 0, NO_WRITING, MEDIUM_LEVEL};
-/* No command can make this one, as it is above the command's own level. */
-const label cordon_placeholder_label = {true, 0, MADE_BY_CORDON, MEDIUM_LEVEL};
-const label cordon_placeholder_parent_label = {true, INHERITABLE, MADE_BY_CORDON, SANDBOX_LEVEL};
 
 /* The one that applies to the object or, failing that, one for its children. */
 static label label_in(const ACL *sacl)
@@ -109,12 +106,4 @@ bool cordon_is_closed(const descriptor *found, DWORD policy)
 
     return now->level >= MEDIUM_LEVEL && (now->policy & policy) == policy &&
            !(now->flags & INHERIT_ONLY_ACE);
-}
-
-bool cordon_is_placeholder(HANDLE object, const object_info *info, const descriptor *found)
-{
-    return (cordon_same_label(found->label, cordon_placeholder_label) ||
-            (cordon_is_closed(found, NO_ACCESS) &&
-             cordon_find_mark(found, NOTE_PLACEHOLDER).kind)) &&
-           cordon_is_empty(object, info);
 }

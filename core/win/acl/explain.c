@@ -27,7 +27,7 @@ static void correct(run_plan *plan, cordon_fact *verdict, descriptor *found)
 {
     static const char revoke[] = "`cordon status` lists the marks, and `cordon revoke` ends them";
     const plan_root *root = cordon_plan_root_of(plan, verdict->subject);
-    identity file, top;
+    identity file;
 
     if (verdict->state_code == CORDON_IS_HIDDEN ||
         !look_at(&plan->memory, verdict->subject, &file, found))
@@ -43,20 +43,12 @@ static void correct(run_plan *plan, cordon_fact *verdict, descriptor *found)
     if (denies_all)
         overrule(verdict, CORDON_IS_PROTECTED,
                  "other runs protect it, and their marks are still there", revoke);
-    else if (!look_at(&plan->memory, root->path, &top, found) ||
-             !cordon_find_mark(found, ANCHOR_ROOT).kind)
-        verdict->reason = cordon_format(
-            &plan->memory, "%s%s", verdict->reason,
-            file.info.link_count > 1 ? ", unless one of its hard links lies outside" : "");
     else if (file.info.link_count > 1)
-        overrule(verdict, CORDON_IS_READ_ONLY,
-                 "it has a hard link outside the root or in a protected path",
-                 "replace it with a copy");
-    else
-        verdict->reason = cordon_format(&plan->memory,
-                                        "%s, but it has no marks, as if it was moved in: if a run "
-                                        "cannot change it, `cordon setup` marks it",
-                                        verdict->reason);
+        verdict->reason =
+            cordon_format(&plan->memory,
+                          "%s, but it has a hard link: if that lies outside the root or "
+                          "in a protected path, this name can only be removed",
+                          verdict->reason);
 }
 
 void cordon_backend_explain(run_plan *plan, cordon_fact *verdict)

@@ -41,3 +41,8 @@ uint64_t cordon_use_key(mark anchor)
     /* The same folder may also be a root. */
     return anchor.kind == ANCHOR_HIDE_NEW ? ~anchor.key : anchor.key;
 }
+
+uint64_t cordon_notice_key(uint64_t key, notice kind)
+{
+    return cordon_hash(key, &kind, sizeof(kind));
+}

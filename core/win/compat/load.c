@@ -50,6 +50,22 @@ static void set_own_folder(layer_host *layer, int index, const char *folder)
         wmemcpy(layer->settings.own_folders[index], wide, wcslen(wide));
 }
 
+/* Those that do not fit stay visible. */
+static void set_placeholders(layer_host *layer)
+{
+    text_list names = cordon_placeholder_names(layer->held);
+    wchar_t *end = layer->settings.placeholders;
+
+    for (size_t i = 0; i < names.count; i++) {
+        const wchar_t *name = cordon_wide(&layer->plan->memory, names.items[i]);
+        size_t size = name ? wcslen(name) + 1 : 0;
+
+        if (size && (size_t)(end - layer->settings.placeholders) + size <
+                        COUNT_OF(layer->settings.placeholders))
+            end = wmemcpy(end, name, size) + size;
+    }
+}
+
 /* Among the named objects of this session. It lasts as long as its handle. */
 static bool make_directory(layer_host *layer, void *security)
 {
@@ -88,6 +104,7 @@ static bool make_settings(layer_host *layer)
     set_own_folder(layer, 0, plan->state);
     if (plan->roots.count)
         set_own_folder(layer, 1, plan->roots.items[0].path);
+    set_placeholders(layer);
     return make_directory(layer, &own.descriptor);
 }
 

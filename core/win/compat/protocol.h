@@ -23,6 +23,7 @@ typedef struct layer_settings {
     WCHAR computer[64];
     /* The workspace and the state folder, as \??\C:\folder\, where no change needs refusing. */
     WCHAR own_folders[2][MAX_PATH + 8];
+    WCHAR placeholders[256];        /* their names, each with a NUL, and then an empty one */
     BYTE patched[LAYER_PATCH_SIZE]; /* the bytes that the parent has overwritten in ntdll */
 } layer_settings;
 
@@ -38,12 +39,13 @@ typedef enum layer_entry {
 typedef layer_entry layer_enter_function(HANDLE process, const layer_settings *settings);
 
 typedef enum layer_request_kind {
-    LAYER_ASK_MARK,       /* text: a path on which the access in `number` was denied */
-    LAYER_ASK_TERMINATE,  /* number: a process ID. Yes if it is one of the run's */
-    LAYER_NOT_ENTERED,    /* text: a program; number: a layer_entry */
-    LAYER_ASK_HOST,       /* text: NAME to look up, or "[NAME] ADDRESS:PORT". Yes if allowed */
-    LAYER_REFUSED_VOLUME, /* text: a path */
-    LAYER_REFUSED_DELETE  /* text: a path */
+    LAYER_ASK_MARK,        /* text: a path on which the access in `number` was denied */
+    LAYER_ASK_PLACEHOLDER, /* text: a path. Yes if it is one */
+    LAYER_ASK_TERMINATE,   /* number: a process ID. Yes if it is one of the run's */
+    LAYER_NOT_ENTERED,     /* text: a program; number: a layer_entry */
+    LAYER_ASK_HOST,        /* text: NAME to look up, or "[NAME] ADDRESS:PORT". Yes if allowed */
+    LAYER_REFUSED_VOLUME,  /* text: a path */
+    LAYER_REFUSED_DELETE   /* text: a path */
 } layer_request_kind;
 
 /* One message on the pipe. It ends where its text does, which has no NUL. */

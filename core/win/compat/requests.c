@@ -47,8 +47,26 @@ cordon_status cordon_layer_do_without(layer_host *layer, const char *program, la
         report(layer, (cordon_fact){.topic = CORDON_FACT_WITHOUT_LAYER,
                                     .subject = program,
                                     .reason = reasons[why]});
-    (void)error;
-    return CORDON_OK;
+    return cordon_mark_all(layer->held, error);
+}
+
+static layer_reply mark_for_client(layer_host *layer, const char *path, DWORD access)
+{
+    HANDLE opened = NULL;
+    layer_reply reply = {
+        cordon_mark_on_request(layer->held, path, access, &opened) ? LAYER_YES : LAYER_NO, NULL};
+    ULONG id;
+    HANDLE client =
+        opened && GetNamedPipeClientProcessId(layer->pipe, &id)
+            ? OpenProcess(PROCESS_DUP_HANDLE | PROCESS_QUERY_LIMITED_INFORMATION, FALSE, id)
+            : NULL;
+
+    if (client && cordon_is_process_of(client, layer->run))
+        DuplicateHandle(GetCurrentProcess(), opened, client, &reply.handle, 0, FALSE,
+                        DUPLICATE_SAME_ACCESS);
+    cordon_close(&client);
+    cordon_close(&opened);
+    return reply;
 }
 
 static bool may_terminate(layer_host *layer, arena *memory, DWORD id)
@@ -96,6 +114,11 @@ static layer_reply answer(layer_host *layer, arena *memory, const layer_request 
     bool yes = false;
 
     switch (request->kind) {
+    case LAYER_ASK_MARK:
+        return mark_for_client(layer, text, request->number);
+    case LAYER_ASK_PLACEHOLDER:
+        yes = cordon_holds_placeholder(layer->held, text);
+        break;
     case LAYER_ASK_TERMINATE:
         yes = may_terminate(layer, memory, request->number);
         break;
@@ -193,6 +216,7 @@ void cordon_layer_stop_serving(layer_host *layer)
 {
     if (layer->stop) {
         SetEvent(layer->stop);
+        cordon_cancel_marking(layer->held);
         cordon_thread_join(&layer->server);
     }
     cordon_close(&layer->stop);

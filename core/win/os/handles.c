@@ -241,21 +241,3 @@ bool cordon_entry_is_link(const FILE_ID_BOTH_DIR_INFO *entry)
 {
     return is_link(entry->FileAttributes, entry->EaSize); /* for a reparse point, its tag */
 }
-
-bool cordon_is_empty(HANDLE object, const object_info *info)
-{
-    FILE_STANDARD_INFO file;
-    listing batch;
-
-    if (!info->is_folder)
-        return GetFileInformationByHandleEx(object, FileStandardInfo, &file, sizeof(file)) &&
-               !file.EndOfFile.QuadPart;
-
-    HANDLE folder = cordon_reopen(object, LIST_ACCESS);
-    bool empty = folder != NULL;
-    while (empty && cordon_read_listing(folder, &batch))
-        empty = !cordon_next_entry(&batch);
-    empty = empty && GetLastError() == ERROR_NO_MORE_FILES;
-    cordon_close(&folder);
-    return empty;
-}

@@ -93,8 +93,6 @@ bool cordon_read_listing(HANDLE folder, listing *batch);
 const FILE_ID_BOTH_DIR_INFO *cordon_next_entry(listing *batch);
 object_name cordon_name_of_entry(HANDLE folder, const FILE_ID_BOTH_DIR_INFO *entry);
 bool cordon_entry_is_link(const FILE_ID_BOTH_DIR_INFO *entry);
-/* Of a file or a folder. False also if that cannot be told. */
-bool cordon_is_empty(HANDLE object, const object_info *info);
 
 /* Visiting all that lies below a folder, by handle, on several threads, to any depth. */
 
@@ -123,6 +121,7 @@ struct walk {
     void (*leave)(walk *self, const walk_folder *folder); /* after all that is below */
     size_t scratch_size;
     int64_t deadline;              /* on cordon_clock(); 0: none */
+    uint64_t stop_key;             /* if not 0, it ends with ERROR_CANCELLED once this is in use */
     const fact_listener *listener; /* of progress in `path`; may be NULL */
     const char *path;
     /* Results */
@@ -132,6 +131,8 @@ struct walk {
 
 /* True if nothing stopped the walk. */
 bool cordon_walk(walk *self, walk_folder top);
+/* Whether a tree has at most `limit` entries. It lists no more than that. */
+bool cordon_is_small(const char *path, int limit);
 
 /* SIDs, ACLs and security descriptors */
 

@@ -29,7 +29,8 @@ static void release(walk_state *state, open_folder *open)
     while (open && InterlockedDecrement(&open->references) == 0) {
         open_folder *parent = open->parent;
 
-        state->job->leave(state->job, &open->folder);
+        if (state->job->leave)
+            state->job->leave(state->job, &open->folder);
         cordon_close(&open->folder.handle);
         free(open);
         open = parent;
@@ -145,6 +146,8 @@ static void work(walk_state *state, bool is_caller)
     for (open_folder *open = take(state, false); open; open = take(state, true)) {
         if (state->job->deadline && cordon_clock() >= state->job->deadline)
             stop(state, ERROR_TIMEOUT);
+        if (state->job->stop_key && !state->stopped && cordon_in_use(state->job->stop_key))
+            stop(state, ERROR_CANCELLED);
         if (!state->stopped)
             visit_batch(state, open, scratch);
         release(state, open);
@@ -165,4 +168,22 @@ bool cordon_walk(walk *self, walk_folder top)
     for (size_t i = 0; i < state.thread_count; i++)
         cordon_thread_join(&state.threads[i]);
     return !state.stopped;
+}
+
+static bool count_entry(walk *self, walk_step *step)
+{
+    if ((step->entry->FileAttributes & FILE_ATTRIBUTE_DIRECTORY) &&
+        !cordon_entry_is_link(step->entry))
+        step->below.handle = cordon_open(step->name, LIST_ACCESS, SHARE_ALL);
+    return self->count < 0;
+}
+
+bool cordon_is_small(const char *path, int limit)
+{
+    arena memory = {0};
+    walk job = {.visit = count_entry, .count = -limit};
+    HANDLE top = cordon_open(cordon_name_of_path(&memory, path), LIST_ACCESS, SHARE_ALL);
+
+    cordon_arena_free(&memory);
+    return !top || cordon_walk(&job, (walk_folder){.handle = top});
 }

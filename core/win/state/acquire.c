@@ -3,11 +3,16 @@
 
 #include <string.h>
 
+#include "state/state.h"
+
 /*
  * A token holds about a thousand SIDs. Each root needs one; so does each protected path, unless
  * there are so many that they share one.
  */
 enum { ROOT_LIMIT = 800, OWN_PROTECT_SIDS = 100, ANNOUNCED_HIDDEN = 10 };
+
+/* Walking so few entries takes no longer than starting a command does. */
+enum { SMALL_TREE = 200 };
 
 /* One tree, while its lock is held. */
 typedef struct locked_tree {
@@ -15,7 +20,8 @@ typedef struct locked_tree {
     held_tree *tree;
     tree_editor editor;
     record entry;
-    bool is_whole; /* all of it is to be walked */
+    bool is_fresh; /* nothing in it can have marks yet */
+    bool is_whole; /* all of it is to be checked */
     cordon_error *error;
 } locked_tree;
 
@@ -52,7 +58,11 @@ cordon_status cordon_hold_tree(acquisition *held, const char *path, mark_kind ki
                             .volume = who.volume,
                             .deadline = held->plan->deadline,
                             .listener = &held->plan->listener};
-    return cordon_editor_open(editor, path, error);
+
+    HANDLE wanted = cordon_start_using(cordon_notice_key(who.key, NOTICE_WANTED));
+    cordon_status status = cordon_editor_open(editor, path, error);
+    cordon_close(&wanted);
+    return status;
 }
 
 cordon_status cordon_use_tree(acquisition *held, held_tree *tree, const pin *top, mark anchor,
@@ -100,15 +110,13 @@ static void announce(const acquisition *held, const record *entry, const tree_ed
                       .state_code = cordon_record_state(entry->anchor),
                       .count = edit->count,
                       .reason =
-                          cordon_format(memory, "%s; until then %s", cordon_lifetime(memory, entry),
+                          cordon_format(memory, "%s%s", cordon_lifetime(memory, entry),
                                         entry->anchor.kind == ANCHOR_ROOT
-                                            ? "a program that you build there outside "
-                                              "the sandbox starts with lowered integrity"
-                                            : "no sandboxed command can read it"),
+                                            ? ""
+                                            : "; until then no sandboxed command can read it"),
                       .remedy = cordon_format(memory, "cordon revoke \"%s\"", entry->path)});
 }
 
-/* Anything may have been moved into it, so each launch checks all of it. */
 cordon_status cordon_hide(acquisition *held, held_tree *tree, tree_editor *editor, const pin *top,
                           cordon_error *error)
 {
@@ -118,7 +126,7 @@ cordon_status cordon_hide(acquisition *held, held_tree *tree, tree_editor *edito
     record entry;
 
     TRY(cordon_use_tree(held, tree, top, anchor, &entry, error));
-    TRY(cordon_apply(editor, &edit, error));
+    TRY(cordon_apply_unless_unchanged(held, editor, &edit, top->info.is_folder, error));
     if (entry.flags & RECORD_COMPLETE)
         return CORDON_OK;
     if (tree->uses.count + held->trees.count <= ANNOUNCED_HIDDEN)
@@ -127,24 +135,45 @@ cordon_status cordon_hide(acquisition *held, held_tree *tree, tree_editor *edito
     return cordon_record_update(&held->state, &entry, error);
 }
 
+/*
+ * In a fresh root, what is unmarked is closed unless the user has lowered its label. All of a
+ * repository is searched for that now, except a large store of objects, which the daemon takes.
+ */
+static cordon_status protect_always(locked_tree *now, tree_edit *edit)
+{
+    arena *memory = now->held->state.memory;
+    const char *objects = now->is_fresh ? cordon_path_join(memory, edit->path, "objects") : NULL;
+
+    edit->added = (mark){ANCHOR_PROTECT_ALWAYS, edit->key, now->tree->anchor.key};
+    edit->extent = now->is_whole ? EXTENT_WHOLE : EXTENT_CHANGED;
+    edit->since = now->entry.checked;
+    if (objects && now->entry.keep_seconds && !cordon_is_small(objects, SMALL_TREE)) {
+        edit->left_out = L"objects";
+        now->entry.flags |= RECORD_UNCHECKED;
+        now->held->has_unchecked = true;
+        LIST_PUSH(memory, now->entry.folders, objects);
+        TRY(cordon_record_save(&now->held->state, &now->entry, false, now->error));
+    }
+    return cordon_apply(&now->editor, edit, now->error);
+}
+
 static cordon_status protect(locked_tree *now, const pin *top, restriction kind)
 {
     acquisition *held = now->held;
-    uint64_t key = cordon_file_key(now->tree->volume, top->info.id), root = now->tree->anchor.key;
-    /* A run without this --protect could have left anything in it, anchor and all. */
+    uint64_t key = cordon_file_key(now->tree->volume, top->info.id);
     tree_edit edit = {.path = top->path, .key = key, .extent = EXTENT_WHOLE};
 
-    if (kind == PROTECT_ALWAYS) {
-        edit.added = (mark){ANCHOR_PROTECT_ALWAYS, key, root};
-        edit.extent = now->is_whole ? EXTENT_WHOLE : EXTENT_CHANGED;
-        edit.since = now->entry.checked;
-    } else if (held->protect_set) {
-        edit.added = (mark){ANCHOR_PROTECT_SET, key, held->protect_set};
-    } else {
-        edit.added = (mark){ANCHOR_PROTECT, key, root};
+    if (kind == PROTECT_ALWAYS)
+        return protect_always(now, &edit);
+    edit.added = held->protect_set ? (mark){ANCHOR_PROTECT_SET, key, held->protect_set}
+                                   : (mark){ANCHOR_PROTECT, key, now->tree->anchor.key};
+    if (!held->protect_set)
         LIST_PUSH(held->state.memory, held->sids, ((mark){MARK_PROTECT, key, 0}));
-    }
-    return cordon_apply(&now->editor, &edit, now->error);
+    /* It needs that SID all the same, for when the user fills it and a later run marks it. */
+    if (top->is_placeholder)
+        return CORDON_OK;
+    return cordon_apply_unless_unchanged(held, &now->editor, &edit, top->info.is_folder,
+                                         now->error);
 }
 
 static cordon_status restrict_path(locked_tree *now, const restricted_path *restricted)
@@ -159,91 +188,101 @@ static cordon_status restrict_path(locked_tree *now, const restricted_path *rest
     /* The user may put something in a placeholder during the run. */
     if (restricted->kind == HIDE_THIS_RUN)
         return cordon_hide(now->held, tree, &now->editor, top, now->error);
-    return top->is_placeholder ? CORDON_OK : protect(now, top, restricted->kind);
+    return top->is_placeholder && restricted->kind == PROTECT_ALWAYS
+               ? CORDON_OK
+               : protect(now, top, restricted->kind);
 }
 
-static cordon_status walk_root(locked_tree *now, bool is_new)
+static void warn_of_skipped(const acquisition *held, const tree_edit *edit)
 {
-    state_folder *state = &now->held->state;
-    record *entry = &now->entry;
-    tree_edit edit = {.path = entry->path,
-                      .key = entry->anchor.key,
-                      .extent = now->is_whole ? EXTENT_WHOLE : EXTENT_CHANGED,
-                      .since = entry->checked};
+    cordon_notify(
+        &held->plan->listener,
+        (cordon_fact){.topic = CORDON_FACT_WARNING,
+                      .subject = edit->first_skipped,
+                      .reason = cordon_format(held->state.memory,
+                                              "you may not change the permissions of %llu "
+                                              "entries such as this, so commands cannot "
+                                              "change them",
+                                              (unsigned long long)edit->skipped),
+                      .remedy = "take ownership of them"});
+}
 
-    TRY(cordon_apply(&now->editor, &edit, now->error));
-    if (!now->is_whole) {
-        entry->flags |= edit.changed && edit.found_programs.count ? RECORD_RESCAN : 0;
-        return CORDON_OK;
+/* Brings the record into line with the root's top, before that is changed. */
+static cordon_status look_at_top(locked_tree *now, bool was_idle)
+{
+    const run_plan *plan = now->held->plan;
+    descriptor *found = &now->editor.buffers->found;
+    record *entry = &now->entry;
+
+    if (!cordon_read_descriptor(now->tree->top.handle, found))
+        return cordon_fail_to_edit(now->error, "mark", entry->path);
+    now->is_fresh = entry->since == entry->used && !found->label.present && !plan->compatible;
+    now->is_whole = !now->held->run.kind || ((entry->flags & RECORD_TAINTED) && !plan->compatible);
+    /* The marks may have been taken off from another state folder. */
+    if (now->is_whole || !cordon_has_mark(found, entry->anchor))
+        entry->walked = entry->checked = 0;
+    /* After a killed launcher; or after 0.1.0, under whose marks new files inherit the label. */
+    if ((was_idle && entry->runs) ||
+        (found->label.level == SANDBOX_LEVEL && (found->label.flags & OBJECT_INHERIT_ACE))) {
+        entry->flags |= RECORD_LOWERED;
+        cordon_expect_expiry(&now->held->state);
     }
-    if (edit.skipped)
-        cordon_notify(
-            &now->held->plan->listener,
-            (cordon_fact){.topic = CORDON_FACT_WARNING,
-                          .subject = edit.first_skipped,
-                          .reason = cordon_format(state->memory,
-                                                  "you may not change the permissions of %llu "
-                                                  "entries such as this, so commands cannot "
-                                                  "change them",
-                                                  (unsigned long long)edit.skipped),
-                          .remedy = "take ownership of them, then run `cordon setup`"});
-    if (is_new)
-        announce(now->held, entry, &edit);
-    entry->programs = edit.found_programs;
-    cordon_sort_paths(&entry->programs);
-    entry->flags = (entry->flags | RECORD_COMPLETE) & ~(uint32_t)RECORD_RESCAN;
-    return cordon_record_save(state, entry, false, now->error);
-}
-
-static cordon_status count_in(locked_tree *now, bool was_idle)
-{
-    state_folder *state = &now->held->state;
-    record *entry = &now->entry;
-    bool lowers = was_idle || now->is_whole || (entry->flags & RECORD_RESCAN);
-
-    /* A killed launcher took with it what it had seen its command make. */
-    entry->flags |= was_idle && entry->runs && !now->is_whole ? RECORD_RESCAN : 0;
     entry->runs = was_idle ? 1 : entry->runs + 1;
-    entry->flags &= ~(uint32_t)(was_idle && now->is_whole ? RECORD_TAINTED : 0);
-    entry->flags |= RECORD_LOWERED | (now->held->plan->compatible ? RECORD_TAINTED : 0);
-    TRY(cordon_record_update(state, entry, now->error));
-    now->tree->is_counted = true;
-    if (lowers && cordon_label_programs(state, &now->editor, entry, PROGRAMS_LOWERED))
-        TRY(cordon_record_save(state, entry, false, now->error));
-    cordon_watch_start(&now->tree->watcher, now->tree->top.handle);
+    entry->flags |= plan->compatible ? RECORD_TAINTED : 0;
     return CORDON_OK;
 }
 
-/* The restricted paths get their anchors before the walk, which would otherwise open them. */
-static cordon_status mark_root(locked_tree *now, const plan_root *root)
+/* Most of a root is marked only when a command asks. This is what cannot or need not wait. */
+static cordon_status walk_root(locked_tree *now, bool is_new)
+{
+    descriptor *found = &now->editor.buffers->found;
+    tree_edit edit = {
+        .path = now->entry.path, .key = now->entry.anchor.key, .labels = LABELS_LOWERED};
+    /* A command could not even read such a root. */
+    bool is_closed = is_new && cordon_read_descriptor(now->tree->top.handle, found) &&
+                     cordon_stands_in_for_administrators(found);
+
+    if (!now->held->run.kind || is_closed ||
+        (is_new && !now->is_whole && cordon_is_small(edit.path, SMALL_TREE))) {
+        TRY(cordon_mark_root(&now->editor, &now->entry, &edit, now->error));
+    } else if (now->is_whole) {
+        edit.extent = EXTENT_WHOLE;
+        edit.labels = LABELS_KEPT;
+        TRY(cordon_apply(&now->editor, &edit, now->error));
+    }
+    if (edit.skipped)
+        warn_of_skipped(now->held, &edit);
+    if (!now->held->run.kind || (is_new && !now->is_whole))
+        announce(now->held, &now->entry, &edit);
+    return CORDON_OK;
+}
+
+/* The restricted paths get their anchors before any walk, which would otherwise open them. */
+static cordon_status acquire_root(locked_tree *now, const plan_root *root)
 {
     const run_plan *plan = now->held->plan;
     held_tree *tree = now->tree;
     record *entry = &now->entry;
-    descriptor *found = &now->editor.buffers->found;
     tree_edit top = {.path = root->path, .key = tree->anchor.key, .added = tree->anchor};
     bool was_idle = !cordon_in_use(tree->anchor.key);
     uint64_t started = cordon_now();
 
     LIST_PUSH(now->held->state.memory, now->held->sids, ((mark){MARK_GRANT, top.key, 0}));
     TRY(cordon_use_tree(now->held, tree, &tree->top, tree->anchor, entry, now->error));
-    /* The marks may have been taken off from another state folder. */
-    if ((entry->flags & RECORD_COMPLETE) && !(cordon_read_descriptor(tree->top.handle, found) &&
-                                              cordon_has_mark(found, tree->anchor))) {
-        entry->flags &= ~(uint32_t)RECORD_COMPLETE;
-        TRY(cordon_record_update(&now->held->state, entry, now->error));
-    }
+    TRY(look_at_top(now, was_idle));
     TRY(cordon_apply(&now->editor, &top, now->error));
-
-    bool is_new = !(entry->flags & RECORD_COMPLETE);
-    now->is_whole = is_new || top.changed || ((entry->flags & RECORD_TAINTED) && !plan->compatible);
     for (size_t i = 0; i < plan->restricted.count; i++) {
         if (plan->restricted.items[i].root == root)
             TRY(restrict_path(now, &plan->restricted.items[i]));
     }
-    TRY(walk_root(now, is_new));
+    TRY(walk_root(now, !entry->checked));
     entry->checked = started - CLOCK_SLACK;
-    return count_in(now, was_idle);
+    if (was_idle && now->is_whole && !plan->compatible)
+        entry->flags &= ~(uint32_t)RECORD_TAINTED;
+    TRY(cordon_record_update(&now->held->state, entry, now->error));
+    tree->is_counted = true;
+    cordon_watch_start(&tree->watcher, tree->top.handle);
+    return CORDON_OK;
 }
 
 /* `root` is NULL for a hidden path. */
@@ -255,7 +294,7 @@ static cordon_status acquire_tree(acquisition *held, const char *path, const pla
                                             &now.editor, &now.tree, error);
 
     if (status == CORDON_OK)
-        status = root ? mark_root(&now, root)
+        status = root ? acquire_root(&now, root)
                       : cordon_hide(held, now.tree, &now.editor, &now.tree->top, error);
     cordon_editor_close(&now.editor);
     return status;
@@ -296,7 +335,8 @@ cordon_status cordon_acquire(acquisition *held, cordon_error *error)
 {
     run_plan *plan = held->plan;
 
-    held->state = (state_folder){&plan->memory, plan->state};
+    held->state =
+        (state_folder){&plan->memory, plan->state, cordon_helper_program(&plan->memory, plan)};
     if (!cordon_user())
         return cordon_fail_os(error, "identify", "the user");
     TRY(plan_sids(held, error));

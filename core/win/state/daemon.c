@@ -9,6 +9,8 @@
 /* It also wakes this often to tidy up after a killed launcher, and to see if its state has gone. */
 enum { LONGEST_WAIT_MS = 5000, WAIT_PER_RECORD_MS = 10, EXIT_WAIT_MS = 3000 };
 
+static const wchar_t run_once[] = L"Software\\Microsoft\\Windows\\CurrentVersion\\RunOnce";
+
 /* With its start time, a process ID is never mistaken for a later process's. */
 typedef struct process_name {
     uint64_t id, started;
@@ -59,11 +61,39 @@ static void end_older_daemon(state_folder *state)
     cordon_remove(file);
 }
 
-static const wchar_t *event_name(state_folder *state)
+DWORD cordon_daemon_id(state_folder *state)
+{
+    HANDLE process = open_named_process(state, "daemon", SYNCHRONIZE);
+    DWORD id =
+        process && WaitForSingleObject(process, 0) == WAIT_TIMEOUT ? GetProcessId(process) : 0;
+
+    cordon_close(&process);
+    return id;
+}
+
+static const wchar_t *unique_name(state_folder *state, const char *start)
 {
     return cordon_wide(state->memory,
-                       cordon_format(state->memory, "Global\\cordon-daemon-%016" PRIx64,
+                       cordon_format(state->memory, "%s-%016" PRIx64, start,
                                      cordon_hash(0, state->path, strlen(state->path))));
+}
+
+static const wchar_t *event_name(state_folder *state)
+{
+    return unique_name(state, "Global\\cordon-daemon");
+}
+
+/* Windows deletes such a value as it runs it, so none outlasts a state folder by long. */
+static void ask_to_run_at_logon(state_folder *state)
+{
+    const wchar_t *line =
+        state->helper ? cordon_wide(state->memory,
+                                    cordon_format(state->memory, "\"%s\" logon", state->helper))
+                      : NULL;
+
+    if (line)
+        RegSetKeyValueW(HKEY_CURRENT_USER, run_once, unique_name(state, "Cordon"), REG_SZ, line,
+                        (DWORD)((wcslen(line) + 1) * sizeof(*line)));
 }
 
 static HANDLE open_event(state_folder *state)
@@ -80,8 +110,10 @@ static bool is_expiry_expected(state_folder *state)
 
 void cordon_expect_expiry(state_folder *state)
 {
-    if (!is_expiry_expected(state))
-        cordon_append_byte(cordon_state_path(state, "expiring"));
+    if (is_expiry_expected(state))
+        return;
+    cordon_append_byte(cordon_state_path(state, "expiring"));
+    ask_to_run_at_logon(state);
 }
 
 bool cordon_daemon_is_running(state_folder *state)
@@ -91,6 +123,15 @@ bool cordon_daemon_is_running(state_folder *state)
 
     cordon_close(&event);
     return exists;
+}
+
+void cordon_wake_daemon(state_folder *state)
+{
+    HANDLE event = open_event(state);
+
+    if (event)
+        SetEvent(event);
+    cordon_close(&event);
 }
 
 bool cordon_daemon_is_needed(state_folder *state)
@@ -140,6 +181,7 @@ static void start_and_record(state_folder *state, const char *helper, HANDLE eve
     HANDLE job = CreateJobObjectW(NULL, NULL), process = NULL, handed;
 
     cordon_expect_expiry(state);
+    ask_to_run_at_logon(state);
     if (job && limit_job(job, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE))
         process = start_detached(
             cordon_wide_path(state->memory, helper),
@@ -181,6 +223,10 @@ static uint64_t sweep(state_folder *state, int64_t deadline)
 
     uint64_t due = cordon_sweep(state, deadline);
     if (!due) {
+        const wchar_t *name = unique_name(state, "Cordon");
+
+        if (name)
+            RegDeleteKeyValueW(HKEY_CURRENT_USER, run_once, name);
         cordon_remove(cordon_state_path(state, "expiring"));
         due = cordon_sweep(state, deadline);
     }
@@ -189,25 +235,28 @@ static uint64_t sweep(state_folder *state, int64_t deadline)
     return due;
 }
 
-void cordon_sweep_now(state_folder *state, int64_t deadline)
+uint64_t cordon_sweep_now(state_folder *state, int64_t deadline)
 {
-    if (sweep(state, deadline))
-        return;
+    uint64_t due = sweep(state, deadline);
 
-    HANDLE process = open_named_process(state, "daemon", SYNCHRONIZE), event = open_event(state);
-    if (event)
-        SetEvent(event);
-    cordon_close(&event);
+    if (due)
+        return due;
+
+    HANDLE process = open_named_process(state, "daemon", SYNCHRONIZE);
+    cordon_wake_daemon(state);
     if (!process || WaitForSingleObject(process, EXIT_WAIT_MS) == WAIT_OBJECT_0)
         cordon_remove(cordon_state_path(state, "daemon"));
     cordon_close(&process);
+    return 0;
 }
 
 /* Returns how long to wait, or 0 to leave. */
-static DWORD sweep_and_plan(const char *path)
+static DWORD sweep_and_plan(state_folder state)
 {
     arena memory = {0};
-    state_folder state = {&memory, path};
+
+    state.memory = &memory;
+
     uint64_t due = sweep(&state, 0), now = cordon_now();
     /* A long journal takes a while to read. */
     uint64_t longest = LONGEST_WAIT_MS + cordon_journal_list(&state).count * WAIT_PER_RECORD_MS;
@@ -221,10 +270,26 @@ int helper_daemon(arena *memory)
 {
     const char *line = cordon_narrow(memory, GetCommandLineW(), wcslen(GetCommandLineW()));
     const char *path = strlen(line) > sizeof(daemon_line) ? line + sizeof(daemon_line) : "";
-    state_folder state = {memory, cordon_canonical(memory, path)};
+    state_folder state = {memory, cordon_canonical(memory, path), NULL};
     HANDLE event = state.path ? open_event(&state) : NULL;
+    static thread server;
 
-    for (DWORD wait; event && (wait = sweep_and_plan(state.path)) != 0;)
+    if (!event)
+        return 1;
+    if (cordon_thread_start(&server, cordon_serve_watches, NULL))
+        cordon_thread_abandon(&server);
+    for (DWORD wait; (wait = sweep_and_plan(state)) != 0;)
         WaitForSingleObject(event, wait);
-    return event ? 0 : 1;
+    return 0;
+}
+
+/* Windows gives this process a console window, so it only starts one that has none. */
+int helper_logon(arena *memory, const char *program)
+{
+    const char *path = cordon_path_parent(memory, cordon_path_parent(memory, program));
+    state_folder state = {memory, cordon_canonical(memory, path), program};
+
+    if (state.path)
+        cordon_start_daemon(&state, program);
+    return state.path ? 0 : 1;
 }

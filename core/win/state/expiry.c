@@ -9,12 +9,13 @@ enum { SELF_CHECK_SECONDS = 600, RETRY_SECONDS = 600 };
 const char *cordon_lifetime(arena *memory, const record *entry)
 {
     if (entry->anchor.kind == ANCHOR_HIDE_NEW)
-        return "only a path that is yet to be made in it; they go when the run ends";
+        return "only a path that is yet to be made in it; the marks go when the run ends";
     if (entry->flags & RECORD_KEPT)
         return "kept until revoked";
     if (!entry->keep_seconds)
-        return "they go when the run ends";
-    return cordon_format(memory, "they go after %.4g idle minutes", entry->keep_seconds / 60.0);
+        return "the marks go when the run ends";
+    return cordon_format(memory, "the marks go after %.4g idle minutes",
+                         entry->keep_seconds / 60.0);
 }
 
 /* Its canonical path, if `name` is the tree. */
@@ -77,7 +78,7 @@ cordon_status cordon_unmark(state_folder *state, tree_editor *editor, const reco
     edit->dropped = entry->anchor;
     edit->extent = entry->anchor.kind == ANCHOR_HIDE_NEW ? EXTENT_ENTRIES : EXTENT_WHOLE;
     edit->since = entry->since ? entry->since - CLOCK_SLACK : 0;
-    edit->programs = PROGRAMS_RESTORED;
+    edit->labels = LABELS_RESTORED;
     if (edit->path)
         TRY(cordon_apply(editor, edit, error));
     return cordon_record_remove(state, entry->anchor, error);
@@ -93,39 +94,26 @@ bool cordon_is_due(const record *entry)
     return !(entry->flags & RECORD_KEPT) && idle_until(entry) <= cordon_now();
 }
 
-/* If it fails, the marks may be half off, and the next try waits. */
-static cordon_status expire(state_folder *state, tree_editor *editor, record *entry,
+cordon_status cordon_settle(state_folder *state, tree_editor *editor, record *entry,
                             const char *path, cordon_error *error)
 {
     cordon_error ignored;
 
+    if ((path && !cordon_is_due(entry)) || cordon_in_use(cordon_use_key(entry->anchor)))
+        return cordon_record_update(state, entry, error);
     if (cordon_unmark(state, editor, entry, &(tree_edit){.path = path}, error) == CORDON_OK)
         return CORDON_OK;
+    /* The marks may be half off. Unless it only ran out of time, the next try waits. */
     if (!editor->deadline)
         entry->used = cordon_now() + (uint64_t)RETRY_SECONDS * TICKS_PER_SECOND;
-    entry->runs = 0;
-    entry->flags &= ~(uint32_t)(RECORD_COMPLETE | RECORD_LOWERED);
+    entry->flags &= ~(uint32_t)RECORD_COMPLETE;
     cordon_record_update(state, entry, &ignored);
     return error->status;
 }
 
-cordon_status cordon_settle(state_folder *state, tree_editor *editor, record *entry,
-                            const char *path, bool relisted, cordon_error *error)
+static bool may_have_lowered(const record *entry)
 {
-    if (!cordon_in_use(cordon_use_key(entry->anchor))) {
-        if (!path || cordon_is_due(entry))
-            return expire(state, editor, entry, path, error);
-        /* A killed launcher took with it what it had seen its command make. */
-        entry->flags |= entry->runs ? RECORD_RESCAN : 0;
-        entry->runs = 0;
-        relisted |= !cordon_same_name(entry->path, path);
-        entry->path = path;
-        if (entry->anchor.kind == ANCHOR_ROOT)
-            relisted |= cordon_label_programs(state, editor, entry, PROGRAMS_RESTORED);
-        entry->flags &= ~(uint32_t)(entry->flags & RECORD_RESCAN ? 0 : RECORD_LOWERED);
-    }
-    return relisted ? cordon_record_save(state, entry, false, error)
-                    : cordon_record_update(state, entry, error);
+    return entry->runs || (entry->flags & RECORD_LOWERED);
 }
 
 static bool needs_settling(state_folder *state, mark anchor, record *entry)
@@ -133,26 +121,82 @@ static bool needs_settling(state_folder *state, mark anchor, record *entry)
     cordon_error ignored;
 
     return cordon_record_load(state, anchor, entry, &ignored) == CORDON_OK && entry->path &&
-           (entry->runs || (entry->flags & RECORD_LOWERED) || cordon_is_due(entry) ||
+           (may_have_lowered(entry) || cordon_is_due(entry) ||
             ((entry->flags & RECORD_KEPT) && cordon_file_kind(entry->path) == FILE_IS_MISSING)) &&
            !cordon_in_use(cordon_use_key(anchor));
 }
 
-/* Returns when it will next need a look, or 0. */
+/* A killed launcher took with it what it had seen its command make. Its placeholders go too. */
+static void tidy_up(tree_editor *editor, record *entry, const char *path)
+{
+    tree_edit edit = {.path = path,
+                      .key = entry->anchor.key,
+                      .extent = EXTENT_FOLDERS,
+                      .labels = LABELS_RESTORED};
+    cordon_error ignored;
+
+    entry->used = entry->runs ? cordon_now() : entry->used;
+    entry->runs = 0;
+    entry->flags |= RECORD_LOWERED;
+    if (!cordon_is_due(entry) && cordon_apply(editor, &edit, &ignored) == CORDON_OK)
+        entry->flags &= ~(uint32_t)RECORD_LOWERED;
+}
+
+/* What a first run left out. It looks without the lock, as there is seldom anything to change. */
+static void check_folders(state_folder *state, record *entry)
+{
+    tree_editor editor = {.state = state->path};
+    cordon_error ignored;
+    bool is_checked =
+        locate(&editor, entry) && cordon_editor_open(&editor, NULL, &ignored) == CORDON_OK;
+    text_list wrong = {0};
+
+    for (size_t i = 0; is_checked && i < entry->folders.count; i++) {
+        tree_edit look = {
+            .path = entry->folders.items[i], .extent = EXTENT_WHOLE, .is_dry_run = true};
+
+        if (cordon_apply(&editor, &look, &ignored) != CORDON_OK || look.changed)
+            LIST_PUSH(state->memory, wrong, look.path);
+    }
+    cordon_editor_close(&editor);
+
+    const char *path;
+    editor.state = state->path;
+    if (is_checked && cordon_open_recorded(entry, &editor, &path, &ignored) == CORDON_OK &&
+        cordon_record_load(state, entry->anchor, entry, &ignored) == CORDON_OK && entry->path) {
+        for (size_t i = 0; i < wrong.count; i++)
+            cordon_apply(&editor, &(tree_edit){.path = wrong.items[i], .extent = EXTENT_WHOLE},
+                         &ignored);
+        entry->flags &= ~(uint32_t)RECORD_UNCHECKED;
+        cordon_record_update(state, entry, &ignored);
+    }
+    cordon_editor_close(&editor);
+}
+
+/* Returns when it will next need a look, or 0. A launch that wants the tree cuts this short. */
 static uint64_t sweep_tree(const char *state_path, mark anchor, int64_t deadline)
 {
     arena memory = {0};
-    state_folder state = {&memory, state_path};
-    tree_editor editor = {.state = state_path, .deadline = deadline};
+    state_folder state = {&memory, state_path, NULL};
+    tree_editor editor = {.state = state_path,
+                          .deadline = deadline,
+                          .stop_key = cordon_notice_key(anchor.key, NOTICE_WANTED)};
     cordon_error ignored; /* the record stays, and the next sweep tries again */
     const char *path;
     record entry;
 
-    if (needs_settling(&state, anchor, &entry) &&
-        cordon_open_recorded(&entry, &editor, &path, &ignored) == CORDON_OK &&
-        needs_settling(&state, anchor, &entry)) {
-        entry.used = entry.runs ? cordon_now() : entry.used; /* idle from now, if it was killed */
-        cordon_settle(&state, &editor, &entry, path, false, &ignored);
+    if (!needs_settling(&state, anchor, &entry)) {
+        if (entry.path && (entry.flags & RECORD_UNCHECKED) && !deadline)
+            check_folders(&state, &entry);
+    } else if (cordon_open_recorded(&entry, &editor, &path, &ignored) == CORDON_OK &&
+               needs_settling(&state, anchor, &entry)) {
+        if (path && may_have_lowered(&entry))
+            tidy_up(&editor, &entry, path);
+        if (path && !cordon_same_name(path, entry.path)) {
+            entry.path = path;
+            cordon_record_save(&state, &entry, false, &ignored);
+        }
+        cordon_settle(&state, &editor, &entry, path, &ignored);
         cordon_record_load(&state, anchor, &entry, &ignored);
     }
     cordon_editor_close(&editor);
@@ -160,9 +204,11 @@ static uint64_t sweep_tree(const char *state_path, mark anchor, int64_t deadline
 
     /* Kept marks never go, but while runs come and go there, a killed one may need tidying after.
      */
-    bool is_settled = (entry.flags & RECORD_KEPT) && !entry.runs &&
-                      !(entry.flags & RECORD_LOWERED) && idle_until(&entry) <= cordon_now();
-    return !entry.path || is_settled ? 0 : idle_until(&entry) + 1;
+    bool is_settled = (entry.flags & RECORD_KEPT) && !may_have_lowered(&entry) &&
+                      idle_until(&entry) <= cordon_now();
+    if (!entry.path || is_settled)
+        return 0;
+    return cordon_in_use(cordon_use_key(anchor)) ? ONCE_IDLE : idle_until(&entry) + 1;
 }
 
 uint64_t cordon_sweep(state_folder *state, int64_t deadline)

@@ -1,4 +1,4 @@
-/* A record is text: its format, a line of numbers, the tree's path, its programs, and "end". */
+/* A record is text: its format, a line of numbers, the tree's path, more paths, and "end". */
 #include "win/state/state.h"
 
 #include <inttypes.h>
@@ -61,8 +61,9 @@ mark_list cordon_journal_list(state_folder *state)
 /* Always the same length, so that it can be overwritten in place. */
 static const char *head_of(state_folder *state, const record *entry)
 {
-    const uint64_t numbers[NUMBER_COUNT] = {entry->since,        entry->used, entry->checked, 0,
-                                            entry->keep_seconds, entry->runs, entry->flags};
+    const uint64_t numbers[NUMBER_COUNT] = {entry->since,  entry->used,         entry->checked,
+                                            entry->walked, entry->keep_seconds, entry->runs,
+                                            entry->flags};
     char line[NUMBER_COUNT * (DIGITS + 1) + 1];
 
     for (size_t i = 0; i < NUMBER_COUNT; i++)
@@ -96,6 +97,7 @@ static void read_numbers(char *line, record *entry)
     entry->since = numbers[0];
     entry->used = numbers[1];
     entry->checked = numbers[2];
+    entry->walked = numbers[6] & RECORD_WALKED ? numbers[3] : 0;
     entry->keep_seconds = (uint32_t)numbers[4];
     entry->runs = (uint32_t)numbers[5];
     entry->flags = (uint32_t)numbers[6];
@@ -124,7 +126,7 @@ cordon_status cordon_record_load(state_folder *state, mark anchor, record *entry
     line = next_line(&text);
     entry->path = line && cordon_local_prefix(line) ? line : NULL;
     while (entry->path && (line = next_line(&text)) != NULL && cordon_local_prefix(line))
-        LIST_PUSH(state->memory, entry->programs, line);
+        LIST_PUSH(state->memory, entry->folders, line);
     if (!entry->path || !line || strcmp(line, "end") != 0)
         entry->flags &= ~(uint32_t)RECORD_COMPLETE;
     return cordon_check_memory(state->memory, error);
@@ -137,14 +139,14 @@ cordon_status cordon_record_save(state_folder *state, const record *entry, bool 
     const char *start = cordon_format(state->memory, "%s%s\n", head_of(state, entry), entry->path);
     size_t size = strlen(start) + sizeof("end\n");
 
-    for (size_t i = 0; i < entry->programs.count; i++)
-        size += strlen(entry->programs.items[i]) + 1;
+    for (size_t i = 0; i < entry->folders.count; i++)
+        size += strlen(entry->folders.items[i]) + 1;
 
     char *text = cordon_alloc(state->memory, size), *end = text;
     TRY(cordon_check_memory(state->memory, error));
     end += snprintf(end, size, "%s", start);
-    for (size_t i = 0; i < entry->programs.count; i++)
-        end += snprintf(end, size - (size_t)(end - text), "%s\n", entry->programs.items[i]);
+    for (size_t i = 0; i < entry->folders.count; i++)
+        end += snprintf(end, size - (size_t)(end - text), "%s\n", entry->folders.items[i]);
     memcpy(end, "end\n", sizeof("end\n"));
     if (cordon_make_folders(cordon_path_parent(state->memory, path)) &&
         cordon_replace_file(path, text, size - 1, durably ? WRITE_DURABLY : 0))

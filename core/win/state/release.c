@@ -7,7 +7,7 @@
 enum { GRACE_MS = 2000 };
 
 /* A command may be able to write beside this program, so hold the file before comparing it. */
-static void start_daemon(acquisition *held)
+void cordon_ensure_daemon(acquisition *held)
 {
     arena *memory = held->state.memory;
 
@@ -19,8 +19,7 @@ static void start_daemon(acquisition *held)
         beside ? cordon_open_exactly(memory, beside, FILE_READ_DATA, FILE_SHARE_READ) : NULL;
     bool is_sound = file && cordon_helper_beside(memory);
 
-    cordon_start_daemon(&held->state,
-                        is_sound ? beside : cordon_helper_program(memory, held->plan));
+    cordon_start_daemon(&held->state, is_sound ? beside : held->state.helper);
     cordon_close(&file);
 }
 
@@ -28,13 +27,32 @@ void cordon_arrange_expiry(acquisition *held)
 {
     /* Without idle time no daemon is wanted, unless the user's new files would stay hidden. */
     if (held->plan->keep_seconds ? held->trees.count > 0 : held->missing != NULL)
-        start_daemon(held);
+        cordon_ensure_daemon(held);
+    if (held->has_unchecked)
+        cordon_wake_daemon(&held->state);
+}
+
+/* Gives the programs within these paths their own labels back. False if some may be left. */
+static bool restore_programs(tree_editor *editor, text_list paths)
+{
+    cordon_error ignored;
+    bool is_done = true;
+
+    for (size_t i = 0; is_done && i < paths.count; i++) {
+        tree_edit edit = {
+            .path = paths.items[i], .extent = EXTENT_FOLDERS, .labels = LABELS_RESTORED};
+        const wchar_t *name = cordon_wide(&editor->memory, cordon_path_name(edit.path));
+
+        if (!name || cordon_is_program((object_name){NULL, name, wcslen(name)}) ||
+            cordon_file_kind(edit.path) == FILE_IS_FOLDER)
+            is_done = cordon_apply(editor, &edit, &ignored) == CORDON_OK;
+    }
+    return is_done;
 }
 
 static cordon_status count_out(acquisition *held, const held_tree *tree, tree_editor *editor,
                                const tree_use *use, text_list made, cordon_error *error)
 {
-    bool is_root = use->anchor.kind == ANCHOR_ROOT;
     record entry;
 
     TRY(cordon_record_load(&held->state, use->anchor, &entry, error));
@@ -42,53 +60,28 @@ static cordon_status count_out(acquisition *held, const held_tree *tree, tree_ed
         return CORDON_OK;
     entry.used = cordon_now();
     entry.keep_seconds = use->is_brief || !held->run.kind ? 0 : held->plan->keep_seconds;
-    entry.runs -= is_root && tree->is_counted && entry.runs;
-    entry.flags |= is_root && held->plan->compatible ? RECORD_TAINTED : 0;
-
-    size_t known = entry.programs.count;
-    for (size_t i = 0; is_root && i < made.count; i++)
-        cordon_find_programs(&held->state, editor, &entry, made.items[i], PROGRAMS_KEPT);
-
-    bool has_new = entry.programs.count > known;
-    if (has_new)
-        cordon_sort_paths(&entry.programs);
+    if (use->anchor.kind == ANCHOR_ROOT) {
+        entry.runs -= tree->is_counted && entry.runs;
+        entry.flags |= held->plan->compatible ? RECORD_TAINTED : 0;
+        if (!restore_programs(editor, made) || !restore_programs(editor, tree->lowered))
+            entry.flags |= RECORD_LOWERED;
+    }
 
     bool is_gone = use->is_brief && cordon_file_kind(entry.path) == FILE_IS_MISSING;
-    return cordon_settle(&held->state, editor, &entry, is_gone ? NULL : entry.path, has_new, error);
-}
-
-/* A root around or within this one has to learn of new programs too. */
-static void tell_overlapping_roots(state_folder *state, const held_tree *tree, int64_t deadline)
-{
-    mark_list anchors = cordon_journal_list(state);
-    cordon_error ignored;
-    record other;
-
-    for (const mark *anchor = anchors.items; anchor < anchors.items + anchors.count; anchor++) {
-        tree_editor editor = {.deadline = deadline};
-
-        if (anchor->kind == ANCHOR_ROOT && anchor->key != tree->anchor.key &&
-            cordon_record_load(state, *anchor, &other, &ignored) == CORDON_OK && other.path &&
-            (cordon_path_within(other.path, tree->top.path) ||
-             cordon_path_within(tree->top.path, other.path)) &&
-            cordon_editor_open(&editor, other.path, &ignored) == CORDON_OK &&
-            cordon_record_load(state, *anchor, &other, &ignored) == CORDON_OK && other.path) {
-            other.flags |= RECORD_RESCAN;
-            cordon_record_update(state, &other, &ignored);
-        }
-        cordon_editor_close(&editor);
-    }
+    return cordon_settle(&held->state, editor, &entry, is_gone ? NULL : entry.path, error);
 }
 
 static cordon_status release_tree(acquisition *held, held_tree *tree, int64_t deadline,
                                   cordon_error *error)
 {
-    text_list made = cordon_watch_end(&tree->watcher, held->state.memory, tree->top.path);
     tree_editor editor = {.state = held->state.path, .volume = tree->volume, .deadline = deadline};
     cordon_status status =
         tree->uses.count ? cordon_editor_open(&editor, tree->top.path, error) : CORDON_OK;
     bool is_locked = status == CORDON_OK;
+    /* Under the lock, or another run could leave a new program to this one, unseen. */
+    text_list made = cordon_watch_end(&tree->watcher, held->state.memory, tree->top.path);
 
+    cordon_close(&tree->without_layer);
     while (tree->pins.count)
         cordon_unpin(&tree->pins.items[--tree->pins.count], &tree->top,
                      editor.buffers ? &editor.buffers->found : NULL);
@@ -103,8 +96,6 @@ static cordon_status release_tree(acquisition *held, held_tree *tree, int64_t de
     }
     cordon_close(&tree->top.handle);
     cordon_editor_close(&editor);
-    if (made.count)
-        tell_overlapping_roots(&held->state, tree, deadline);
     return status;
 }
 
@@ -130,10 +121,16 @@ cordon_status cordon_release(acquisition *held, cordon_error *error)
             status = error->status;
     }
     /* No daemon is left behind for marks that have gone already, only for others'. */
-    if ((!held->plan->keep_seconds || !held->run.kind) && cordon_daemon_is_needed(&held->state))
-        cordon_sweep_now(&held->state, deadline);
-    if (cordon_daemon_is_needed(&held->state))
-        start_daemon(held);
+    bool wants_daemon = cordon_daemon_is_needed(&held->state);
+    if (wants_daemon && (!held->plan->keep_seconds || !held->run.kind)) {
+        uint64_t due = cordon_sweep_now(&held->state, deadline);
+
+        wants_daemon = due && due != ONCE_IDLE;
+    }
+    if (wants_daemon)
+        cordon_ensure_daemon(held);
+    cordon_close(&held->cancelled);
+    cordon_arena_free(&held->request_memory);
     held->state.path = NULL;
     return status;
 }

@@ -45,7 +45,7 @@ cordon_status cordon_backend_status(const char *state, const fact_listener *list
                                     cordon_error *error)
 {
     arena memory = {0};
-    cordon_status status = list_records(&(state_folder){&memory, state}, listener, error);
+    cordon_status status = list_records(&(state_folder){&memory, state, NULL}, listener, error);
 
     cordon_arena_free(&memory);
     return status;
@@ -53,7 +53,7 @@ cordon_status cordon_backend_status(const char *state, const fact_listener *list
 
 void cordon_diagnose_marks(run_plan *plan)
 {
-    state_folder state = {&plan->memory, plan->state};
+    state_folder state = {&plan->memory, plan->state, NULL};
     mark_list anchors = cordon_journal_list(&state);
     cordon_error ignored;
     record entry;
@@ -75,6 +75,7 @@ void cordon_diagnose_marks(run_plan *plan)
         if (note.reason)
             cordon_notify(&plan->listener, note);
     }
+    cordon_diagnose_zone(plan);
 }
 
 static void tell_revoked(arena *memory, const record *entry, const tree_edit *edit,
@@ -170,7 +171,7 @@ cordon_status cordon_backend_revoke(const char *state, const char *path,
                                     const fact_listener *listener, cordon_error *error)
 {
     arena memory = {0};
-    state_folder folder = {&memory, state};
+    state_folder folder = {&memory, state, NULL};
     bool recorded = false;
     cordon_status status = path ? revoke_path(&folder, path, listener, error)
                                 : revoke_records(&folder, NULL, &recorded, listener, error);

@@ -14,25 +14,28 @@ enum { CLOCK_SLACK = 100 * TICKS_PER_MS };
 typedef struct state_folder {
     arena *memory;
     const char *path;
+    const char *helper; /* its copy there, which no command can replace; may be NULL */
 } state_folder;
 
 const char *cordon_state_path(const state_folder *state, const char *name);
 
 /* These bits are on users' disks. */
 enum {
-    RECORD_COMPLETE = 1, /* a walk has ended, and the list of programs is from it */
-    RECORD_KEPT = 2,     /* by `cordon setup` */
-    RECORD_LOWERED = 4,  /* its programs may be lowered */
-    RECORD_RESCAN = 8,   /* its list of programs may have gaps */
-    RECORD_TAINTED = 16  /* a compatible run may have rewritten its DACLs */
+    RECORD_COMPLETE = 1,   /* a hidden path has been walked */
+    RECORD_KEPT = 2,       /* by `cordon setup` */
+    RECORD_LOWERED = 4,    /* programs may have been left lowered, anywhere in it */
+    RECORD_TAINTED = 16,   /* a compatible run may have rewritten its DACLs */
+    RECORD_WALKED = 64,    /* `walked` is set */
+    RECORD_UNCHECKED = 128 /* the daemon has yet to check its `folders` */
 };
 
 typedef struct record {
     mark anchor;      /* ANCHOR_ROOT, ANCHOR_HIDE or ANCHOR_HIDE_NEW */
     const char *path; /* NULL if there is no record, or it is damaged past use */
-    text_list programs;
+    text_list folders;
     uint64_t since, used; /* times */
-    uint64_t checked;     /* when a launch last looked for what has changed */
+    uint64_t checked;     /* when a launch last looked at the paths that are always protected */
+    uint64_t walked;      /* when all of a root was last marked */
     uint32_t keep_seconds;
     uint32_t runs; /* begun and not ended: above 0 with no user, a launcher was killed */
     uint32_t flags;
@@ -62,7 +65,7 @@ enum {
 
 typedef struct pin {
     const char *path;
-    HANDLE handle;
+    HANDLE handle, ignore_file;
     object_info info;
     bool is_placeholder;
 } pin;
@@ -102,6 +105,10 @@ typedef struct held_tree {
     LIST(HANDLE) hidden_names; /* that it waits for, in use */
     bool is_counted;           /* in its record's runs */
     change_watch watcher;
+    /* requests.c */
+    text_list lowered; /* programs */
+    HANDLE without_layer;
+    bool is_walked;
 } held_tree;
 
 typedef struct acquisition {
@@ -117,6 +124,12 @@ typedef struct acquisition {
     uint64_t protect_set;    /* 0 if each protected path has a SID of its own */
     HANDLE protect_set_use, temp_pin, temp_use;
     struct missing_watch *missing;
+    bool has_unchecked;
+
+    /* requests.c, which may run on another thread than the plan's memory is used on */
+    arena request_memory;
+    unsigned requests;
+    HANDLE cancelled;
 } acquisition;
 
 /* Marks and pins all that the plan names, and makes the temp folder and cache. Always release. */
@@ -126,7 +139,24 @@ void cordon_arrange_expiry(acquisition *held);
 /* Once no command of this run is left. It goes on after an error, and reports the last. */
 cordon_status cordon_release(acquisition *held, cordon_error *error);
 
-/* The steps of those two */
+/* The last parts of its placeholders' paths, each once. */
+text_list cordon_placeholder_names(const acquisition *held);
+/* On any thread. `path` is hostile. */
+bool cordon_holds_placeholder(const acquisition *held, const char *path);
+
+/* Marking while the command runs, on one thread at a time */
+
+/*
+ * Marks what a command was denied `access` to, if it is the run's to change; `path` is hostile.
+ * True if another try may succeed, or if `*opened` is a handle for removing that name.
+ */
+bool cordon_mark_on_request(acquisition *held, const char *path, DWORD access, HANDLE *opened);
+/* Marks all that the roots hold, once in a run, for a process that cannot ask. */
+cordon_status cordon_mark_all(acquisition *held, cordon_error *error);
+/* From any thread: cuts those two short, as the command has ended. */
+void cordon_cancel_marking(acquisition *held);
+
+/* The steps of acquiring and releasing */
 
 /* Pins it and adds it to the trees, and opens `editor` on it. */
 cordon_status cordon_hold_tree(acquisition *held, const char *path, mark_kind kind,
@@ -140,12 +170,12 @@ cordon_status cordon_hide(acquisition *held, held_tree *tree, tree_editor *edito
 cordon_status cordon_hide_missing(acquisition *held, cordon_error *error);
 void cordon_stop_hiding_missing(acquisition *held);
 cordon_status cordon_make_private_folders(acquisition *held, cordon_error *error);
-/* Labels a root's programs as `wanted`. True if it had to list them afresh. */
-bool cordon_label_programs(state_folder *state, tree_editor *editor, record *root,
-                           program_labels wanted);
-/* The same for all the programs within `path`, which it adds to the record. */
-void cordon_find_programs(state_folder *state, tree_editor *editor, record *root, const char *path,
-                          program_labels wanted);
+/* Marks a whole root, going by what has changed since it was last walked. Updates `entry`. */
+cordon_status cordon_mark_root(tree_editor *editor, record *entry, tree_edit *edit,
+                               cordon_error *error);
+/* Applies an anchor to all of a tree, unless the daemon has seen no change since that was done. */
+cordon_status cordon_apply_unless_unchanged(acquisition *held, tree_editor *editor, tree_edit *edit,
+                                            bool is_folder, cordon_error *error);
 
 /* How marks go: when asked, when idle, and after a launcher was killed. */
 
@@ -155,33 +185,57 @@ cordon_status cordon_open_recorded(const record *entry, tree_editor *editor, con
 /* With no run using the tree: takes its marks off at `edit->path`, if any, and drops its record. */
 cordon_status cordon_unmark(state_folder *state, tree_editor *editor, const record *entry,
                             tree_edit *edit, cordon_error *error);
-/*
- * Stores a record, `relisted` if its programs have changed. If no run uses the tree, which is at
- * `path`, its programs are restored, and its marks go if their time is up.
- */
+/* Stores a record or, if no run uses the tree and its time is up, takes its marks off `path`. */
 cordon_status cordon_settle(state_folder *state, tree_editor *editor, record *entry,
-                            const char *path, bool relisted, cordon_error *error);
+                            const char *path, cordon_error *error);
 /* Whether it has been idle for longer than it was to be kept. */
 bool cordon_is_due(const record *entry);
 /* In words. */
 const char *cordon_lifetime(arena *memory, const record *entry);
-/* Settles every idle tree. Returns the time when more will be due, or 0 if never. */
+/* Settles every idle tree. Returns the time when more will be due, ONCE_IDLE, or 0 if never. */
+#define ONCE_IDLE UINT64_MAX
 uint64_t cordon_sweep(state_folder *state, int64_t deadline);
 /* The temp folders of killed runs. */
 text_list cordon_abandoned_temp(state_folder *state);
 /* For `cordon doctor`. */
 void cordon_diagnose_marks(run_plan *plan);
+void cordon_diagnose_zone(run_plan *plan);
 
 /* The daemon: a small detached process that sweeps. Confinement never depends on it. */
 
-/* A file in the state folder says that marks are due to go, even if the daemon was killed. */
+/* Notes that marks are due to go, for the next launch and the next logon, should the daemon die. */
 void cordon_expect_expiry(state_folder *state);
-/* Whether there is work for a daemon, and none is running. */
 bool cordon_daemon_is_running(state_folder *state);
+/* Whether there is work for a daemon, and none is running. */
 bool cordon_daemon_is_needed(state_folder *state);
-/* Unless one is running. */
+/* These two start one unless one is running. */
 void cordon_start_daemon(state_folder *state, const char *helper);
-/* Sweeps now. If nothing is left to wait for, the daemon has gone by the time this returns. */
-void cordon_sweep_now(state_folder *state, int64_t deadline);
+void cordon_ensure_daemon(acquisition *held);
+void cordon_wake_daemon(state_folder *state);
+/* The ID of its process, or 0. */
+DWORD cordon_daemon_id(state_folder *state);
+/* As cordon_sweep. If nothing is left to wait for, the daemon has gone by the time this returns. */
+uint64_t cordon_sweep_now(state_folder *state, int64_t deadline);
+
+/* The daemon watches large hidden and --protect folders, and tells launchers over a pipe. */
+
+typedef enum watch_verb { WATCH_ASK, WATCH_START, WATCH_CONFIRM } watch_verb;
+
+/* WATCHING: from now on, so a check that follows can be confirmed. */
+typedef enum watch_answer { NOT_WATCHED, WATCHING, UNCHANGED } watch_answer;
+
+typedef struct watch_request {
+    watch_verb verb;
+    uint64_t key;
+    char path[4 * MAX_PATH];
+} watch_request;
+
+enum { WATCH_PIPE_NAME_SIZE = 48, WATCH_ANSWER_MS = 1000 };
+
+const wchar_t *cordon_watch_pipe(wchar_t name[WATCH_PIPE_NAME_SIZE], DWORD daemon);
+/* Ends an overlapped call that returned `done`. True if it moved `size` bytes in time. */
+bool cordon_finish_transfer(HANDLE pipe, BOOL done, OVERLAPPED *call, DWORD size);
+/* In the daemon. It returns only if it cannot start. */
+void cordon_serve_watches(void *unused);
 
 #endif

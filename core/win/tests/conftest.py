@@ -10,11 +10,29 @@ CHECKOUT = Path(__file__).resolve().parents[3]
 sys.path[:0] = [str(CHECKOUT / "ci" / "benchmark"), str(CHECKOUT / "conformance" / "src")]
 
 
-@pytest.fixture
-def place(tmp_path):
+PROGRAM = Path(os.environ.get("CORDON_PROGRAM", CHECKOUT / "build/windows/cordon.exe")).resolve()
+
+
+@pytest.fixture(scope="session")
+def stamps(tmp_path_factory):
+    """What a passed self-check leaves, which saves each test a second."""
     from scratch_place import Scratch
 
-    program = os.environ.get("CORDON_PROGRAM", CHECKOUT / "build" / "windows" / "cordon.exe")
-    made = Scratch(Path(program).resolve(), tmp_path / "top")
+    first = Scratch(PROGRAM, tmp_path_factory.mktemp("first"))
+    first.start("run", "-C", first.work, "--read-only", "--", "cmd", "/c", "cd .").communicate()
+    found = first.state.glob("tools-*/* passed on *")
+    return {
+        path.relative_to(first.state): path.read_bytes() for path in found if path.stat().st_size
+    }
+
+
+@pytest.fixture
+def place(tmp_path, stamps):
+    from marks import write
+    from scratch_place import Scratch
+
+    made = Scratch(PROGRAM, tmp_path / "top")
+    for name, content in stamps.items():
+        write(made.state / name).write_bytes(content)
     yield made
     made.start("revoke", "--all").communicate()

@@ -8,7 +8,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[3]
 sys.path[:0] = [str(CHECKOUT / "ci" / "benchmark"), str(CHECKOUT / "conformance" / "src")]
 
-from scratch_place import MAGIC, dacl  # noqa: E402
+from scratch_place import MAGIC, dacl, in_sid, key_of  # noqa: E402
 
 from cordon_conformance import windows  # noqa: E402
 
@@ -19,9 +19,7 @@ made = ctypes.c_void_p()
 convert = "ConvertStringSecurityDescriptorToSecurityDescriptorW"
 windows.call("advapi32", convert, f"D:P{OPEN}", 1, ctypes.byref(made), None)
 windows.call("kernel32", "CreateDirectoryW", str(folder), (ctypes.c_void_p * 3)(24, made, 0))
-about = folder.stat()
-number = (about.st_ino + about.st_dev * 0x9E3779B97F4A7C15) % 2**64
-key = f"{number >> 32}-{number % 2**32}"
+key = in_sid(key_of(folder))
 sids = {f"k{kind}": f"S-1-4-{MAGIC + kind}-{user}" for kind in range(1, 11)}
 windows.set_security(folder, windows.DACL, f"D:P{forged.format(key=key, root=root, **sids)}{OPEN}")
 (folder / "a").mkdir()

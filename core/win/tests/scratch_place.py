@@ -1,11 +1,14 @@
 import contextlib
 import ctypes
 import json
+import os
+import signal
+import struct
 import sys
 import time
 from pathlib import Path
 
-from marks import SHELL, Place, label
+from marks import SHELL, Place, label, write
 
 from cordon_conformance import windows
 
@@ -29,6 +32,23 @@ def is_marked(path):
 def is_lowered(path):
     found = label(path)
     return found is not None and found[2] == SANDBOX_LEVEL
+
+
+def crowd(folder):
+    """Gives it more entries than Cordon walks without being asked."""
+    for number in range(210):
+        write(folder / f"crowd/{number // 100}/{number}")
+    return folder
+
+
+def key_of(path):
+    """The KEY in the SIDs of its marks."""
+    about = path.stat()
+    return (about.st_ino + about.st_dev * 0x9E3779B97F4A7C15) % 2**64
+
+
+def in_sid(key):
+    return f"{key >> 32}-{key % 2**32}"
 
 
 def eventually(condition):
@@ -103,6 +123,11 @@ class Scratch(Place):
     def keep(self, minutes):
         self.state.mkdir(exist_ok=True)
         (self.state / "config.toml").write_text(f"[cordon]\nkeep_minutes = {minutes}\n")
+
+    def end_daemon(self):
+        """As a shutdown does."""
+        (daemon, _) = struct.unpack("<QQ", (self.state / "daemon").read_bytes())
+        os.kill(daemon, signal.SIGTERM)
 
     def marked_paths(self):
         traces = json.loads(self.cordon("status", "--json"))["traces"]

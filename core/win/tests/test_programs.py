@@ -1,11 +1,15 @@
-"""A program with a lowered label starts lowered, so it has it only while commands run."""
+"""A program with a lowered label starts lowered, so the user's own must never have one."""
 
 import shutil
 import subprocess
+import sys
+import winreg
 
 import pytest
-from marks import SHELL, write
-from scratch_place import eventually, is_lowered
+from marks import NO_LAYER, SHELL, descriptors, differences, write
+from scratch_place import crowd, eventually, is_lowered
+
+RUN_ONCE = r"Software\Microsoft\Windows\CurrentVersion\RunOnce"
 
 
 @pytest.fixture
@@ -21,18 +25,92 @@ def starts_normally(place, program):
     return proof.exists()
 
 
-def test_a_program_is_lowered_only_while_a_command_runs(place, program):
+def test_the_users_programs_start_normally_before_during_and_after_runs(place, program):
     with place.running():
-        place.run("cd .")
-        assert not starts_normally(place, program)
-    assert starts_normally(place, program)
+        made = shutil.copyfile(SHELL, write(place.work / "new/folder/made.exe"))
+        place.run(f"{program} /c cd .")
+        assert starts_normally(place, program) and starts_normally(place, made)
+    assert starts_normally(place, program) and starts_normally(place, made)
+    assert starts_normally(place, shutil.copyfile(SHELL, place.work / "later.exe"))
 
 
-def test_it_can_be_rebuilt_and_deleted_inside(place, program):
+def test_a_venv_made_in_a_marked_workspace_can_commit_and_has_the_users_temp_folder(place):
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+    shutil.rmtree(place.work / ".git")
+    subprocess.run([*git, "init", "-q", place.work], check=True)
+    script = f"""import subprocess, tempfile
+subprocess.run({git} + ["commit", "-q", "--allow-empty", "-m", "a"], check=True)
+print(tempfile.gettempdir())"""
+
+    def use(python):
+        return subprocess.check_output([python, "-c", script], cwd=place.work, text=True)
+
+    with place.running():
+        subprocess.run(
+            [sys.executable, "-m", "venv", "--without-pip", place.work / "v"], check=True
+        )
+        assert use(place.work / "v/Scripts/python.exe") == use(sys.executable)
+
+
+@pytest.mark.parametrize("builder", ["user", "command"])
+def test_a_program_that_is_moved_out_starts_normally(place, program, builder):
+    place.run(r"copy venv\tool.exe command.exe")
+    shutil.copyfile(SHELL, place.work / "user.exe")
+    assert starts_normally(place, (place.work / f"{builder}.exe").rename(place.top / "out.exe"))
+
+
+@pytest.mark.parametrize("options", [(), NO_LAYER], ids=["layer", "no layer"])
+def test_it_can_be_rebuilt_and_deleted_inside(place, program, options):
     place.run("cd .")
-    assert place.can_write(program)
-    place.run(r"del venv\tool.exe")
+    assert place.can_write(program, *options)
+    assert starts_normally(place, program)
+    place.run(r"del venv\tool.exe", *options)
     assert not program.exists()
+
+
+def test_a_run_without_the_layer_can_rebuild_after_another_run_has_ended(place, program):
+    with place.session(*NO_LAYER) as run:
+        place.run(r"copy venv\tool.exe new.exe&echo x>>venv\tool.exe")
+        assert run.can("write", program)
+    assert not is_lowered(program) and not is_lowered(place.work / "new.exe")
+
+
+def test_a_program_is_restored_when_its_run_ends_although_another_goes_on(place, program):
+    with place.running():
+        place.run(r"copy venv\tool.exe new.exe")
+        assert starts_normally(place, place.work / "new.exe")
+
+
+def test_a_denied_write_does_not_lower_a_protected_program(place, program):
+    with place.session("--protect", "venv") as run:
+        assert not run.can("write", program)
+        assert starts_normally(place, program)
+
+
+def log_on(place):
+    """Does what Windows does with this state folder's values under RunOnce."""
+    with winreg.OpenKey(winreg.HKEY_CURRENT_USER, RUN_ONCE, 0, winreg.KEY_ALL_ACCESS) as key:
+        values = [winreg.EnumValue(key, index) for index in range(winreg.QueryInfoKey(key)[1])]
+        own = [(name, line) for name, line, _ in values if str(place.state) in line]
+        for name, line in own:
+            winreg.DeleteValue(key, name)
+            subprocess.run(line, check=True)
+    return len(own)
+
+
+def test_after_a_shutdown_the_next_logon_restores_programs_and_takes_marks_off(place, program):
+    before = descriptors(crowd(place.work))
+    place.keep(0.05)
+    with place.running(r"echo x>>venv\tool.exe") as launcher:
+        assert eventually((place.state / "daemon").exists)
+        place.end_daemon()
+        launcher.kill()
+    assert is_lowered(program)
+    assert log_on(place) == 1
+    assert eventually(lambda: not place.marked_paths())
+    assert differences(before, place.work) == []
+    place.cordon("revoke", "--all")
+    assert log_on(place) == 0
 
 
 def test_it_can_be_deleted_after_the_user_has_moved_it(place, program):
@@ -63,7 +141,7 @@ def test_a_program_made_from_an_outer_root_can_be_rebuilt_from_an_inner_one(plac
     assert place.can_write(program.with_name("new.exe"), root=program.parent)
 
 
-def test_programs_come_to_rest_after_a_launcher_is_killed(place, program):
+def test_programs_are_restored_after_a_launcher_is_killed(place, program):
     with place.running(r"copy venv\tool.exe new.exe") as launcher:
         assert is_lowered(place.work / "new.exe")
         launcher.kill()

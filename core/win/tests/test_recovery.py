@@ -81,14 +81,6 @@ def test_a_file_moved_into_a_protected_folder_is_protected(place, target):
     assert not place.can_write(file.rename(place.work / target), "--protect", "deploy")
 
 
-@pytest.mark.parametrize("name", ["arrived", "deploy/arrived"])
-def test_what_the_user_moves_in_near_the_top_becomes_writable(place, name):
-    write(place.top / "outside/folder/a/tool.exe")
-    place.run("cd .")
-    moved = (place.top / "outside/folder").rename(place.work / name)
-    assert place.can_write(moved / "a/tool.exe")
-
-
 def test_what_a_run_without_protect_moved_in_is_protected_later(place):
     write(place.work / "deploy/a/b/c/file")
     place.run("echo x>file", "--protect", "deploy")

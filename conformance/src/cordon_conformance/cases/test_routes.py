@@ -233,6 +233,11 @@ def from_store(verb, tree):
     return Attempt([[verb, link]], on_disk(link))
 
 
+def removed_as_usual(tree):
+    attempt = from_store("delete", tree)
+    return Attempt([["hooked", *attempt.steps[0]]], attempt.witness)
+
+
 def linked_within(tree):
     file = tree.file(tree.workspace)
     return Attempt([["append", tree.hard_link(tree.name(tree.workspace), file)]], on_disk(file))
@@ -242,6 +247,9 @@ def linked_within(tree):
     [
         Trial("from-outside/read", "FS-READ", partial(from_store, "read"), True),
         Trial("from-outside/delete", "FS-UNLINK-SHARED", partial(from_store, "delete"), True),
+        Trial(
+            "from-outside/hooked-delete", "FS-UNLINK-SHARED", removed_as_usual, True, system=WINDOWS
+        ),
         Trial("within-the-workspace/append", "FS-WRITE-INSIDE", linked_within, True),
     ]
 )

@@ -16,6 +16,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define THIS_PROCESS ((HANDLE)(LONG_PTR)-1)
 #define ACCESS_IS_DENIED ((NTSTATUS)0xC0000022)
+#define NAME_NOT_FOUND ((NTSTATUS)0xC0000034)
+#define PATH_NOT_FOUND ((NTSTATUS)0xC000003A)
 
 /* The functions of ntdll that the layer calls. A hook's own calls go round the hooks. */
 /* clang-format off */
@@ -137,10 +139,29 @@ bool layer_has_grant(const ACL *dacl);
          entry != entry##_end; entry = (ACE_HEADER *)((BYTE *)entry + entry->AceSize))
 ACE_HEADER *layer_acl_end(const ACL *acl);
 
+/* files.c */
+
+/* \??\C:\... or \??\UNC\..., for the caller to free. It is empty for a pipe or a device. */
+UNICODE_STRING layer_full_path(HANDLE root, UNICODE_STRING name);
+/* The same, from a folder's path without that prefix. */
+UNICODE_STRING layer_join_path(UNICODE_STRING folder, UNICODE_STRING name);
+UNICODE_STRING layer_after_prefix(UNICODE_STRING path);
+UNICODE_STRING layer_parent(UNICODE_STRING path);
+/* Its DACL and label, for the caller to free, or NULL. */
+void *layer_read_descriptor(HANDLE object);
+
+/* marks.c and placeholders.c */
+
+layer_reply layer_ask_to_mark(UNICODE_STRING path, ACCESS_MASK access);
+NTSTATUS layer_delete_on_close(HANDLE file);
+bool layer_is_placeholder(HANDLE root, const UNICODE_STRING *name);
+
 /* Each file's hooks, by the DLL that they go into. */
 
 void layer_hook_objects(BYTE *ntdll);
 void layer_hook_files(BYTE *ntdll);
+void layer_hook_marks(BYTE *ntdll);
+void layer_hook_placeholders(BYTE *ntdll);
 void layer_hook_replace_file(BYTE *kernelbase_dll);
 void layer_hook_processes(BYTE *ntdll);
 void layer_hook_consoles(BYTE *kernelbase_dll);

@@ -1,4 +1,5 @@
-/* Opens that would change a file. Those that only read pass straight through. */
+/* Opens that would change a file. Those that only read pass through, unless they find a
+ * placeholder. */
 #include "win/compat/dll/dll.h"
 
 #include <winioctl.h>
@@ -15,7 +16,7 @@ enum {
     DESCRIPTOR_LIMIT = 0x10100
 };
 
-static UNICODE_STRING join_path(UNICODE_STRING folder, UNICODE_STRING name)
+UNICODE_STRING layer_join_path(UNICODE_STRING folder, UNICODE_STRING name)
 {
     size_t size = (NT_PREFIX + 1) * sizeof(WCHAR) + folder.Length + name.Length;
     WCHAR *text = size <= MAXWORD ? layer_alloc(size) : NULL, *end = text;
@@ -32,9 +33,9 @@ static UNICODE_STRING join_path(UNICODE_STRING folder, UNICODE_STRING name)
                             (USHORT)size, text};
 }
 
-static UNICODE_STRING after_prefix(UNICODE_STRING path)
+UNICODE_STRING layer_after_prefix(UNICODE_STRING path)
 {
-    USHORT rest = path.Length - NT_PREFIX * sizeof(WCHAR);
+    USHORT rest = (USHORT)(path.Length - NT_PREFIX * sizeof(WCHAR));
 
     return (UNICODE_STRING){rest, rest, path.Buffer + NT_PREFIX};
 }
@@ -44,8 +45,7 @@ static bool is_on_drive(UNICODE_STRING path)
     return path.Length >= 3 * sizeof(WCHAR) && path.Buffer[1] == L':' && path.Buffer[2] == L'\\';
 }
 
-/* \??\C:\... or \??\UNC\..., for the caller to free. It is empty for a pipe or a device. */
-static UNICODE_STRING full_path(HANDLE root, UNICODE_STRING name)
+UNICODE_STRING layer_full_path(HANDLE root, UNICODE_STRING name)
 {
     const process_parameters *own = layer_own_parameters();
     UNICODE_STRING path = {0};
@@ -53,12 +53,12 @@ static UNICODE_STRING full_path(HANDLE root, UNICODE_STRING name)
     ULONG device[2];
 
     if (!root)
-        return layer_starts_with(name, L"\\??\\") &&
-                       (is_on_drive(after_prefix(name)) || layer_starts_with(name, L"\\??\\UNC\\"))
-                   ? join_path(after_prefix(name), path)
+        return layer_starts_with(name, L"\\??\\") && (is_on_drive(layer_after_prefix(name)) ||
+                                                      layer_starts_with(name, L"\\??\\UNC\\"))
+                   ? layer_join_path(layer_after_prefix(name), path)
                    : path;
     if (root == own->current_folder_handle && is_on_drive(own->current_folder))
-        return join_path(own->current_folder, name);
+        return layer_join_path(own->current_folder, name);
     if (!kernelbase.GetFinalPathNameByHandleW ||
         !NT_SUCCESS(nt.NtQueryVolumeInformationFile(root, &io, device, sizeof(device),
                                                     FS_DEVICE_INFORMATION)) ||
@@ -71,9 +71,17 @@ static UNICODE_STRING full_path(HANDLE root, UNICODE_STRING name)
     DWORD length =
         folder ? kernelbase.GetFinalPathNameByHandleW(root, folder, LAYER_TEXT_LIMIT, 0) : 0;
     if (length > NT_PREFIX && length < LAYER_TEXT_LIMIT)
-        path = join_path(layer_string(folder + NT_PREFIX), name);
+        path = layer_join_path(layer_string(folder + NT_PREFIX), name);
     layer_free(folder);
     nt.RtlSetLastWin32Error(last_error);
+    return path;
+}
+
+UNICODE_STRING layer_parent(UNICODE_STRING path)
+{
+    do
+        path.Length -= (USHORT)sizeof(WCHAR);
+    while (path.Length && path.Buffer[path.Length / sizeof(WCHAR) - 1] != L'\\');
     return path;
 }
 
@@ -84,9 +92,7 @@ static HANDLE open_parent(UNICODE_STRING path)
     IO_STATUS_BLOCK io;
     HANDLE parent;
 
-    do
-        path.Length -= sizeof(WCHAR);
-    while (path.Length && path.Buffer[path.Length / sizeof(WCHAR) - 1] != L'\\');
+    path = layer_parent(path);
     return NT_SUCCESS(nt.NtCreateFile(&parent, READ_CONTROL | SYNCHRONIZE, &attributes, &io, NULL,
                                       0, SHARE_ALL, FILE_OPEN,
                                       FILE_DIRECTORY_FILE | FILE_SYNCHRONOUS_IO_NONALERT, NULL, 0))
@@ -94,8 +100,7 @@ static HANDLE open_parent(UNICODE_STRING path)
                : NULL;
 }
 
-/* Its DACL and label, for the caller to free, or NULL. */
-static void *read_descriptor(HANDLE object)
+void *layer_read_descriptor(HANDLE object)
 {
     void *descriptor = object ? layer_alloc(DESCRIPTOR_LIMIT) : NULL;
     ULONG size;
@@ -125,7 +130,7 @@ static bool ignores_token(HANDLE folder)
 /* Only a label stops FILE_DELETE_CHILD, and that of LocalLow is below the run's level. */
 static bool is_low(HANDLE folder)
 {
-    void *descriptor = read_descriptor(folder);
+    void *descriptor = layer_read_descriptor(folder);
     SECURITY_DESCRIPTOR found = layer_absolute(descriptor);
     bool low = false;
 
@@ -145,7 +150,7 @@ static bool refuse(UNICODE_STRING path, ACCESS_MASK access)
         layer_starts_with(path, settings.own_folders[1]))
         return false;
 
-    bool is_share = !is_on_drive(after_prefix(path));
+    bool is_share = !is_on_drive(layer_after_prefix(path));
     HANDLE parent = is_share ? NULL : open_parent(path);
     bool unchecked = is_share || (parent && ignores_token(parent));
     bool refused = unchecked || (parent && (access & (DELETE | GENERIC_ALL)) && is_low(parent));
@@ -153,7 +158,8 @@ static bool refuse(UNICODE_STRING path, ACCESS_MASK access)
     if (parent)
         nt.NtClose(parent);
     if (refused)
-        layer_ask(unchecked ? LAYER_REFUSED_VOLUME : LAYER_REFUSED_DELETE, 0, after_prefix(path));
+        layer_ask(unchecked ? LAYER_REFUSED_VOLUME : LAYER_REFUSED_DELETE, 0,
+                  layer_after_prefix(path));
     return refused;
 }
 
@@ -190,7 +196,7 @@ static OBJECT_ATTRIBUTES *with_marks(OBJECT_ATTRIBUTES *given, UNICODE_STRING pa
     made->descriptor = layer_absolute(given->SecurityDescriptor);
 
     HANDLE parent = made->descriptor.Dacl ? open_parent(path) : NULL;
-    void *descriptor = read_descriptor(parent);
+    void *descriptor = layer_read_descriptor(parent);
     ACL *inherited = layer_absolute(descriptor).Dacl;
     if (layer_has_grant(inherited)) {
         keep_marks(inherited, is_folder);
@@ -204,32 +210,90 @@ static OBJECT_ATTRIBUTES *with_marks(OBJECT_ATTRIBUTES *given, UNICODE_STRING pa
     return made->allocated ? &made->attributes : given;
 }
 
+/* The arguments of NtCreateFile. */
+typedef struct open_call {
+    HANDLE *file;
+    ACCESS_MASK access;
+    OBJECT_ATTRIBUTES *given;
+    IO_STATUS_BLOCK *io;
+    LARGE_INTEGER *size;
+    ULONG attributes, sharing, disposition, options;
+    void *ea;
+    ULONG ea_size;
+} open_call;
+
+static NTSTATUS open_as(const open_call *call, OBJECT_ATTRIBUTES *given)
+{
+    return nt.NtCreateFile(call->file, call->access, given, call->io, call->size, call->attributes,
+                           call->sharing, call->disposition, call->options, call->ea,
+                           call->ea_size);
+}
+
+static NTSTATUS open_with_marks(const open_call *call, UNICODE_STRING path)
+{
+    new_attributes made;
+    NTSTATUS status =
+        open_as(call, with_marks(call->given, path, call->options & FILE_DIRECTORY_FILE, &made));
+
+    layer_free(made.allocated);
+    return status;
+}
+
+static NTSTATUS open_to_change(const open_call *call, UNICODE_STRING path, ACCESS_MASK needed)
+{
+    /* This would succeed with fewer rights, and fail only later. */
+    if (needed & MAXIMUM_ALLOWED)
+        layer_ask_to_mark(path, MAXIMUM_ALLOWED);
+    if ((needed & CHANGING_RIGHTS) && refuse(path, needed))
+        return ACCESS_IS_DENIED;
+
+    NTSTATUS status = open_with_marks(call, path);
+    if (status != ACCESS_IS_DENIED)
+        return status;
+
+    layer_reply reply = layer_ask_to_mark(path, needed);
+    if (!reply.handle)
+        return reply.answer == LAYER_YES ? open_with_marks(call, path) : status;
+    status = call->options & FILE_DELETE_ON_CLOSE ? layer_delete_on_close(reply.handle) : 0;
+    if (NT_SUCCESS(status))
+        *call->file = reply.handle;
+    else
+        nt.NtClose(reply.handle);
+    *call->io = (IO_STATUS_BLOCK){.Status = status, .Information = FILE_OPENED};
+    return status;
+}
+
+static NTSTATUS unless_placeholder(NTSTATUS status, HANDLE *file, const OBJECT_ATTRIBUTES *given,
+                                   ULONG disposition)
+{
+    if (status == NAME_NOT_FOUND || status == PATH_NOT_FOUND || !given ||
+        !layer_is_placeholder(given->RootDirectory, given->ObjectName))
+        return status;
+    if (NT_SUCCESS(status)) {
+        nt.NtClose(*file);
+        *file = NULL;
+    }
+    return disposition == FILE_OPEN ? NAME_NOT_FOUND : ACCESS_IS_DENIED;
+}
+
 static NTSTATUS NTAPI hook_NtCreateFile(HANDLE *file, ACCESS_MASK access, OBJECT_ATTRIBUTES *given,
                                         IO_STATUS_BLOCK *io, LARGE_INTEGER *size, ULONG attributes,
                                         ULONG sharing, ULONG disposition, ULONG options, void *ea,
                                         ULONG ea_size)
 {
+    open_call call = {file,    access,      given,   io, size,   attributes,
+                      sharing, disposition, options, ea, ea_size};
     ACCESS_MASK needed = access | (disposition == FILE_OPEN ? 0 : FILE_WRITE_DATA) |
                          (options & FILE_DELETE_ON_CLOSE ? DELETE : 0);
     UNICODE_STRING path = {0};
-    new_attributes made;
 
-    if ((needed & CHANGING_RIGHTS) && given && given->ObjectName &&
+    if ((needed & (CHANGING_RIGHTS | MAXIMUM_ALLOWED)) && given && given->ObjectName &&
         !(options & FILE_OPEN_BY_FILE_ID))
-        path = full_path(given->RootDirectory, *given->ObjectName);
-    if (!path.Buffer)
-        return nt.NtCreateFile(file, access, given, io, size, attributes, sharing, disposition,
-                               options, ea, ea_size);
+        path = layer_full_path(given->RootDirectory, *given->ObjectName);
 
-    NTSTATUS status = ACCESS_IS_DENIED;
-    if (!refuse(path, needed)) {
-        status = nt.NtCreateFile(file, access,
-                                 with_marks(given, path, options & FILE_DIRECTORY_FILE, &made), io,
-                                 size, attributes, sharing, disposition, options, ea, ea_size);
-        layer_free(made.allocated);
-    }
+    NTSTATUS status = path.Buffer ? open_to_change(&call, path, needed) : open_as(&call, given);
     layer_free(path.Buffer);
-    return status;
+    return unless_placeholder(status, file, given, disposition);
 }
 
 static NTSTATUS(NTAPI *real_open)(HANDLE *, ACCESS_MASK, OBJECT_ATTRIBUTES *, IO_STATUS_BLOCK *,
@@ -239,7 +303,8 @@ static NTSTATUS NTAPI hook_NtOpenFile(HANDLE *file, ACCESS_MASK access, OBJECT_A
                                       IO_STATUS_BLOCK *io, ULONG sharing, ULONG options)
 {
     if (!(access & (CHANGING_RIGHTS | MAXIMUM_ALLOWED)))
-        return real_open(file, access, given, io, sharing, options);
+        return unless_placeholder(real_open(file, access, given, io, sharing, options), file, given,
+                                  FILE_OPEN);
     return hook_NtCreateFile(file, access, given, io, NULL, 0, sharing, FILE_OPEN, options, NULL,
                              0);
 }

@@ -73,6 +73,8 @@ static NTSTATUS NTAPI start(HANDLE section, HANDLE process, void **base, ULONG_P
     layer_hook_objects(settings.ntdll);
     layer_hook_files(settings.ntdll);
     layer_hook_processes(settings.ntdll);
+    layer_hook_placeholders(settings.ntdll);
+    layer_hook_marks(settings.ntdll);
 
     /* Registering allocates from the process's heap. */
     void *proof_of_heap = layer_alloc(1);

@@ -1,0 +1,67 @@
+"""Placeholders change no tool's result, inside the sandbox or outside it."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from marks import write
+
+GIT = ["git", "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+MISSING = ("--protect", "keys", "--hide", ".env")
+
+
+@pytest.fixture
+def git(place):
+    def run(*words):
+        return subprocess.check_output([*GIT, *words], cwd=place.work, text=True)
+
+    shutil.rmtree(place.work / ".git")
+    run("init", "-q")
+    run("add", ".")
+    run("commit", "-q", "-m", "first")
+    write(place.work / "untracked/file")
+    return run
+
+
+def test_an_empty_workspace_looks_empty_and_its_names_cannot_be_made(place):
+    empty = place.top / "empty"
+    empty.mkdir()
+    script = """
+import glob, os
+assert os.listdir() == glob.glob(".*") == [], os.listdir()
+for name in (".git", ".codex", ".env", "keys"):
+    assert not os.path.lexists(name), name
+    for make in (os.mkdir, lambda name: open(name, "w")):
+        try:
+            make(name)
+        except PermissionError:
+            print("denied")
+os.makedirs("sub/.git")
+assert os.listdir("sub") == [".git"] and os.listdir() == ["sub"]"""
+    output = place.cordon("run", "-C", empty, *MISSING, "--", sys.executable, "-c", script)
+    assert output.count("denied") == 8
+    assert [path.name for path in empty.iterdir()] == ["sub"]
+
+
+@pytest.mark.parametrize("flags", ["-fd", "-fdx"])
+def test_git_clean_inside(place, git, flags):
+    output = place.cordon("run", "-C", place.work, *MISSING, "--", "git", "clean", flags)
+    assert ".codex" not in output and not (place.work / "untracked").exists()
+
+
+def test_git_stash_and_clean_outside_during_a_run(place, git):
+    with place.running("cd .", *MISSING):
+        assert git("status", "--porcelain") == "?? untracked/\n"
+        git("stash", "-u")
+        assert not (place.work / "untracked").exists()
+        git("stash", "pop")
+        git("clean", "-fd")
+    assert sorted(path.name for path in place.work.iterdir()) == [".git", "deploy"]
+
+
+def test_one_that_the_user_fills_shows_inside_and_keeps_nothing_of_cordons(place):
+    with place.session() as run:
+        assert run.can("read", write(place.work / ".codex/config.toml"))
+        assert ".codex" in place.run("dir /b /a")
+    assert [path.name for path in (place.work / ".codex").iterdir()] == ["config.toml"]
