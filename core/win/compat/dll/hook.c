@@ -4,7 +4,7 @@
  */
 #include "win/compat/dll/dll.h"
 
-enum { PAGE = 4096, TRAMPOLINE_SIZE = 64, FAR_JUMP_SIZE = 14 };
+enum { PAGE = 4096, TRAMPOLINE_SIZE = 64, FAR_JUMP_SIZE = 14, LONGEST_INSTRUCTION = 12 };
 
 /* One whole page of this holds the trampolines, so the layer allocates no executable memory. */
 static BYTE trampolines[2 * PAGE];
@@ -59,25 +59,38 @@ bool layer_protect(HANDLE process, void *address, SIZE_T size, ULONG protection)
     return NT_SUCCESS(nt.NtProtectVirtualMemory(process, &address, &size, protection, &before));
 }
 
-/* The length of a ModRM byte and what follows it, or 0 if it depends on where the code lies. */
+/* The length of a ModRM byte and what follows it. */
 static size_t operand_length(const BYTE *code)
 {
     int mode = code[0] >> 6, base = code[0] & 7;
     size_t length = mode != 3 && base == 4 ? 2 : 1;
 
-    if (mode == 0 && base == 5)
-        return 0;
-    if (mode == 2 || (mode == 0 && base == 4 && (code[1] & 7) == 5))
+    if (mode == 2 || (mode == 0 && (base == 5 || (base == 4 && (code[1] & 7) == 5))))
         return length + 4;
     return mode == 1 ? length + 1 : length;
 }
 
-/* Knows only what prologues and system call stubs are made of. Anything else gives 0. */
-static size_t instruction_length(const BYTE *code)
+/* An operand such as the stack cookie is relative to the code, and may be out of reach from here.
+ */
+static bool move_displacement(BYTE *moved, const BYTE *original)
+{
+    LONG displacement;
+
+    memcpy(&displacement, original, sizeof(displacement));
+
+    LONG_PTR wanted = (LONG_PTR)original + displacement - (LONG_PTR)moved;
+    displacement = (LONG)wanted;
+    memcpy(moved, &displacement, sizeof(displacement));
+    return displacement == wanted;
+}
+
+/* Knows only what prologues and system call stubs are made of. Gives the length, or else 0. */
+static size_t move_instruction(BYTE *out, const BYTE *code)
 {
     size_t prefix = (code[0] & 0xF0) == 0x40 ? 1 : 0, immediate = 0;
     BYTE opcode = code[prefix];
 
+    memcpy(out, code, LONGEST_INSTRUCTION);
     if ((opcode & 0xF8) == 0x50) /* push */
         return prefix + 1;
     if ((opcode & 0xF8) == 0xB8) /* mov r32, imm32. With REX.W it is somebody's hook */
@@ -90,9 +103,9 @@ static size_t instruction_length(const BYTE *code)
              !(opcode >= 0x88 && opcode <= 0x8B) &&  /* mov */
              opcode != 0x85 && opcode != 0x8D)       /* test, lea */
         return 0;
-
-    size_t operand = operand_length(code + prefix + 1);
-    return operand ? prefix + 1 + operand + immediate : 0;
+    if ((code[prefix + 1] & 0xC7) == 5 && !move_displacement(out + prefix + 2, code + prefix + 2))
+        return 0;
+    return prefix + 1 + operand_length(code + prefix + 1) + immediate;
 }
 
 /* jmp [rip]: unlike layer_write_jump, it changes no register. */
@@ -117,10 +130,9 @@ static bool write_trampoline(BYTE *out, const BYTE *function)
     bool has_branched = false;
 
     while (code < function + LAYER_PATCH_SIZE) {
-        size_t length = instruction_length(code);
+        size_t length = move_instruction(out, code);
 
         if (length) {
-            memcpy(out, code, length);
             out += length;
             code += length;
         } else if ((code[0] & 0xF0) == 0x70 && code[1] >= LAYER_PATCH_SIZE && code[1] < 0x80 &&
