@@ -56,7 +56,8 @@ void ntsec_secure_directories(struct object *global, struct object *session)
 static int belongs_to_wine(const struct unicode_str *name)
 {
     static const char *const prefixes[] = {"__wine", "__WINE", "display_device_init",
-                                           "crypt32_root_semaphore"};
+                                           "crypt32_root_semaphore",
+                                           "PowerProfileRegistrySemaphore"};
 
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
         if (ntsec_starts_with(name, prefixes[i]))
