@@ -106,9 +106,32 @@ static bool skip(edit_walk *run, const walk_step *step, const descriptor *found)
 
 typedef enum rewrite_result { WAS_RIGHT, REWRITTEN, NOT_REWRITTEN } rewrite_result;
 
-static rewrite_result rewrite(edit_walk *run, HANDLE object, edit_buffers *buffers,
+/*
+ * A file whose name here was removed after it was opened counts one link, though that one may be
+ * anywhere. A command cannot put such a name back, so it is enough that the name is still there.
+ */
+static bool still_has_name(const walk_step *step, const tree_editor *editor)
+{
+    HANDLE again = cordon_open(step->name, FILE_READ_ATTRIBUTES, SHARE_ALL);
+    object_info info;
+    bool has = again && cordon_inspect(again, &info) &&
+               (cordon_file_key(editor->volume, info.id) == step->below.key ||
+                cordon_failing(ERROR_FILE_NOT_FOUND));
+
+    cordon_close(&again);
+    return has;
+}
+
+static bool opens_up(const descriptor *found, const descriptor *wanted)
+{
+    return (cordon_is_closed(found, NO_WRITING) && !cordon_is_closed(wanted, NO_WRITING)) ||
+           (cordon_is_closed(found, NO_ACCESS) && !cordon_is_closed(wanted, NO_ACCESS));
+}
+
+static rewrite_result rewrite(edit_walk *run, HANDLE object, const walk_step *step,
                               const marking *how)
 {
+    edit_buffers *buffers = step->scratch;
     const descriptor *found = &buffers->found;
     descriptor *own = &buffers->own, *wanted = &buffers->wanted;
 
@@ -126,7 +149,8 @@ static rewrite_result rewrite(edit_walk *run, HANDLE object, edit_buffers *buffe
     wanted->dacl = how->keeps_dacl ? found->dacl : wanted->dacl;
     if (fits && !cordon_descriptor_changes(found, wanted))
         return WAS_RIGHT;
-    if (run->editor->memory.failed)
+    if (run->editor->memory.failed ||
+        (!how->is_folder && opens_up(found, wanted) && !still_has_name(step, run->editor)))
         return NOT_REWRITTEN;
     if (!run->edit->is_dry_run && (!fits || !cordon_edit(object, buffers))) {
         /* A command can fill an ACL up. Without marks, the object is at least closed. */
@@ -158,7 +182,7 @@ static rewrite_result rewrite_linked(edit_walk *run, HANDLE object, const walk_s
         how.stays_hidden = how.is_shared && cordon_is_closed(&buffers->found, NO_ACCESS) &&
                            cordon_find_mark(&buffers->found, MARK_DENY_ALL).kind &&
                            (!uncovers || cordon_in_use(how.note.key));
-        result = rewrite(run, object, buffers, &how);
+        result = rewrite(run, object, step, &how);
     }
     cordon_unlock(&run->link_lock);
     return result;
@@ -309,7 +333,7 @@ static bool visit_object(edit_walk *run, HANDLE object, walk_step *step)
 
     rewrite_result result = is_linked && !how.keeps_dacl
                                 ? rewrite_linked(run, object, step, &info, how)
-                                : rewrite(run, object, buffers, &how);
+                                : rewrite(run, object, step, &how);
     if (result == NOT_REWRITTEN && !skip(run, step, &buffers->found))
         return false;
     step->below.context = how.anchors;
