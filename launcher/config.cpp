@@ -60,6 +60,7 @@ constexpr known_key known_keys[] = {
     {"cordon.", "allow_hosts", type::array, CORDON_ALLOW_HOST},
     {"cordon.", "publish", type::array, CORDON_PUBLISH},
     {"cordon.", "git", type::string, CORDON_GIT},
+    {"cordon.", "allow_sockets", type::array, CORDON_ALLOW_SOCKET},
     {"cordon.", "isolation", type::string, CORDON_ISOLATION},
     {"cordon.", "compatibility_layer", type::boolean, CORDON_COMPATIBILITY_LAYER},
     {"cordon.", "timeout", type::floating_point, CORDON_TIMEOUT},

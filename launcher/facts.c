@@ -36,11 +36,11 @@ static void print_heading(cordon_topic topic)
 {
     static const char restricted[] = "Protected and hidden";
     static const char *const headings[] = {
-        [CORDON_FACT_SETTING] = "Settings",      [CORDON_FACT_WRITABLE] = "Writable",
-        [CORDON_FACT_PROTECTED] = restricted,    [CORDON_FACT_HIDDEN] = restricted,
-        [CORDON_FACT_HOST] = "Allowed hosts",    [CORDON_FACT_PORT] = "Published ports",
-        [CORDON_FACT_GUARANTEE] = "Enforcement", [CORDON_FACT_VERDICT] = "Paths",
-        [CORDON_FACT_VARIABLE] = "Variables",
+        [CORDON_FACT_SETTING] = "Settings",       [CORDON_FACT_WRITABLE] = "Writable",
+        [CORDON_FACT_PROTECTED] = restricted,     [CORDON_FACT_HIDDEN] = restricted,
+        [CORDON_FACT_HOST] = "Allowed hosts",     [CORDON_FACT_PORT] = "Published ports",
+        [CORDON_FACT_SOCKET] = "Allowed sockets", [CORDON_FACT_GUARANTEE] = "Enforcement",
+        [CORDON_FACT_VERDICT] = "Paths",          [CORDON_FACT_VARIABLE] = "Variables",
     };
     static const char *current;
 

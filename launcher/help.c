@@ -63,6 +63,7 @@ static const char policy_options[] =
     "                            reach this host through Cordon's proxy *\n"
     "      --publish PORT        let this machine reach that port inside *\n"
     "      --git commit          let git add, commit, branch, merge and fetch\n"
+    "      --allow-socket PATH   Linux: reach this outside Unix socket *\n"
     "      --isolation strict|compatible\n"
     "                            Windows: compatible suits more tools, but confines less\n"
     "      --compatibility-layer on|off\n"

@@ -32,6 +32,7 @@ static const option known_options[] = {
     {"--allow-host", 0, FOR_POLICY, SETS_POLICY, CORDON_ALLOW_HOST, NULL},
     {"--publish", 0, FOR_POLICY, SETS_POLICY, CORDON_PUBLISH, NULL},
     {"--git", 0, FOR_POLICY, SETS_POLICY, CORDON_GIT, NULL},
+    {"--allow-socket", 0, FOR_POLICY, SETS_POLICY, CORDON_ALLOW_SOCKET, NULL},
     {"--isolation", 0, FOR_POLICY, SETS_POLICY, CORDON_ISOLATION, NULL},
     {"--compatibility-layer", 0, FOR_POLICY, SETS_POLICY, CORDON_COMPATIBILITY_LAYER, NULL},
     {"--timeout", 0, FOR_POLICY, SETS_POLICY, CORDON_TIMEOUT, NULL},

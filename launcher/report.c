@@ -27,6 +27,7 @@ static const section sections[] = {
                             .origin = "origin"},
     [CORDON_FACT_HOST] = {"allowed_hosts", FOR_PLANS, true, "host", .origin = "origin"},
     [CORDON_FACT_PORT] = {"published_ports", FOR_PLANS, true, "port", .origin = "origin"},
+    [CORDON_FACT_SOCKET] = {"allowed_sockets", FOR_PLANS, true, "path", .origin = "origin"},
     [CORDON_FACT_VARIABLE] = {"variables", FOR_PLANS, true, "name", "state", .origin = "origin"},
     [CORDON_FACT_GUARANTEE] = {"enforcement", FOR_PLANS, .state = "state", .reason = "how"},
     [CORDON_FACT_VERDICT] = {"verdicts", FOR(EXPLAIN), false, "path", "verdict", "rule", "origin",

@@ -66,7 +66,8 @@ typedef enum cordon_setting {
     CORDON_SET_ENV,  /* NAME=VALUE */
     CORDON_COMPATIBILITY_LAYER, /* Windows: "on" (default) or "off" */
     CORDON_PUBLISH,             /* list: a port inside that the machine's loopback reaches */
-    CORDON_GIT /* "read-only" (default), or "commit" to import commits at the end */
+    CORDON_GIT,         /* "read-only" (default), or "commit" to import commits at the end */
+    CORDON_ALLOW_SOCKET /* Linux: list: an outside Unix socket that the command may reach */
 } cordon_setting;
 
 /* Returns the default policy, or NULL if memory ran out. */
@@ -113,7 +114,8 @@ typedef enum cordon_topic {
     CORDON_FACT_WITHOUT_LAYER, /* subject: a program that ran without the compatibility layer;
                                 * reason
                                 */
-    CORDON_FACT_PORT           /* subject: a published port; origin */
+    CORDON_FACT_PORT,          /* subject: a published port; origin */
+    CORDON_FACT_SOCKET         /* subject: an allowed socket; origin */
 } cordon_topic;
 
 /* A fact's `state`, for programs to compare. A setting's value has none. */

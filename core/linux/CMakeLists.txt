@@ -5,6 +5,7 @@ target_sources(cordon_core PRIVATE host/explain.c host/git.c host/journal.c host
 # The helper program can start init too, so it shares all that runs inside the sandbox.
 target_sources(cordon_system PRIVATE
   common/capabilities.c common/channel.c common/launch_file.c common/placeholder.c common/tmp.c
+  init/allowed_sockets.c
   init/devices.c init/init.c init/landlock.c init/mirror.c init/mounts.c init/placeholder.c
   init/start.c init/streams.c init/system_calls.c init/tmp.c
   init/supervisor/addresses.c init/supervisor/listings.c init/supervisor/renames.c

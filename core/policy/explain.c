@@ -89,6 +89,9 @@ void cordon_describe(run_plan *plan, const cordon_policy *policy)
     describe_restricted(plan, &plan->redundant);
     describe_list(plan, CORDON_FACT_HOST, &policy->values[CORDON_ALLOW_HOST]);
     describe_list(plan, CORDON_FACT_PORT, &policy->values[CORDON_PUBLISH]);
+    for (size_t i = 0; i < plan->allowed_sockets.count; i++)
+        describe_value(plan, CORDON_FACT_SOCKET, plan->allowed_sockets.items[i], NULL,
+                       policy->values[CORDON_ALLOW_SOCKET].items[i].origin);
     describe_variables(plan, &policy->values[CORDON_HIDE_ENV]);
     cordon_backend_describe(plan);
 }

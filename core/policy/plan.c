@@ -122,6 +122,7 @@ cordon_status cordon_plan_make(run_plan *plan, const cordon_policy *policy, cord
     if (plan->roots.count)
         plan->cache = cordon_cache_path(&plan->memory, plan->state, plan->workspace);
     TRY(cordon_finish_restrictions(plan, error));
+    TRY(cordon_add_sockets(plan, policy, error));
     return plan->commits ? cordon_check_commits(plan, error) : CORDON_OK;
 }
 

@@ -6,7 +6,7 @@
 
 /* A policy as it was asked for: checked text, with no path resolved yet. */
 
-enum { SETTING_COUNT = CORDON_GIT + 1 };
+enum { SETTING_COUNT = CORDON_ALLOW_SOCKET + 1 };
 
 typedef struct setting_value {
     const char *text;
@@ -97,7 +97,7 @@ typedef struct run_plan {
     const char *cache;  /* in `state`, writable, kept between runs; NULL in a read-only run */
 
     bool network;
-    text_list allowed_hosts, published_ports;
+    text_list allowed_hosts, published_ports, allowed_sockets;
     text_list variable_rules; /* PATTERN, !PATTERN or NAME=VALUE; the last that matches decides */
     /* core/env fills these in. */
     const char *const *arguments; /* the command's, during the spawn */
@@ -126,6 +126,8 @@ enum { PROTECTED_NAME_COUNT = 3 };
 extern const char *const cordon_protected_names[PROTECTED_NAME_COUNT];
 
 cordon_status cordon_add_roots(run_plan *plan, const cordon_policy *policy, cordon_error *error);
+/* Call it once the restricted paths are known. */
+cordon_status cordon_add_sockets(run_plan *plan, const cordon_policy *policy, cordon_error *error);
 /* The innermost root that holds `path`, or NULL. */
 const plan_root *cordon_plan_root_of(const run_plan *plan, const char *path);
 /* A root that is or lies within `folder`, or NULL. */

@@ -129,7 +129,7 @@ static bool is_within_reach(arena *memory, const char *path, const char *home)
 
 /* After `rmdir app; ln -s ../other app`, a run that asks for `app` must not get `../other`. */
 static cordon_status check_links(run_plan *plan, setting_value given, const resolved_path *folder,
-                                 cordon_error *error)
+                                 const char *role, cordon_error *error)
 {
     resolved_path start = {0};
 
@@ -142,9 +142,9 @@ static cordon_status check_links(run_plan *plan, setting_value given, const reso
         if ((i >= start.links.count || !cordon_same_name(link, start.links.items[i])) &&
             is_within_reach(&plan->memory, link, plan->home))
             return cordon_fail(error, CORDON_REFUSED,
-                               "%s cannot be a root (%s): %s is a link that a sandboxed command "
+                               "%s cannot be %s (%s): %s is a link that a sandboxed command "
                                "could have made; if you mean %s, give that path instead",
-                               given.text, given.origin, link, folder->path);
+                               given.text, role, given.origin, link, folder->path);
     }
     return CORDON_OK;
 }
@@ -158,7 +158,7 @@ static cordon_status add_root(run_plan *plan, setting_value given, const resolve
         return cordon_fail(error, CORDON_REFUSED,
                            "%s cannot be a root: %s; choose a project's folder, or use --read-only",
                            folder->path, objection);
-    TRY(check_links(plan, given, folder, error));
+    TRY(check_links(plan, given, folder, "a root", error));
     cordon_restrict_links(plan, folder,
                           (restricted_path){.rule = "a link that leads to a root",
                                             .origin = given.origin,
@@ -184,4 +184,30 @@ cordon_status cordon_add_roots(run_plan *plan, const cordon_policy *policy, cord
         TRY(add_root(plan, extra->items[i], &folder, error));
     }
     return CORDON_OK;
+}
+
+cordon_status cordon_add_sockets(run_plan *plan, const cordon_policy *policy, cordon_error *error)
+{
+    static const char role[] = "an allowed socket";
+    const value_list *asked = &policy->values[CORDON_ALLOW_SOCKET];
+
+    /* Windows keeps no socket from a command, and a config file may serve both systems. */
+    for (size_t i = 0; !ON_WINDOWS && i < asked->count; i++) {
+        setting_value given = asked->items[i];
+        resolved_path socket = {0};
+
+        TRY(cordon_resolve_given(&plan->memory, given.text, given.folder, &socket, error));
+        TRY(check_links(plan, given, &socket, role, error));
+
+        const char *fault = socket.kind == FILE_IS_OTHER ? NULL : "there is no socket there";
+        for (size_t entry = 0; entry < plan->restricted.count; entry++)
+            if (plan->restricted.items[entry].kind == HIDE_THIS_RUN &&
+                cordon_path_within(socket.path, plan->restricted.items[entry].path))
+                fault = "it is hidden";
+        if (fault)
+            return cordon_fail(error, CORDON_INVALID, "%s cannot be %s (%s): %s", socket.path, role,
+                               given.origin, fault);
+        LIST_PUSH(&plan->memory, plan->allowed_sockets, socket.path);
+    }
+    return cordon_check_memory(&plan->memory, error);
 }

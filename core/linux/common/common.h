@@ -70,14 +70,23 @@ typedef struct mirror {
     time_t listed_at;
 } mirror;
 
+/* A Unix socket outside that the command may reach. */
+typedef struct allowed_socket {
+    const char *path;
+    /* Init's own: the socket's file, and a clone of its mount. */
+    int file, source;
+    struct stat found;
+} allowed_socket;
+
 /* All that init needs. launch_file.c has to follow each pointer. */
 typedef struct launch {
     text_list arguments; /* a spare place for a shell's name, then the command's */
     text_list environment;
     const char *search_path, *workspace, *temp;
-    LIST(bind_mount) binds;   /* the outermost roots first */
-    LIST(path_rule) rules;    /* parents first */
-    LIST(mirror) mirrors;     /* parents first */
+    LIST(bind_mount) binds; /* the outermost roots first */
+    LIST(path_rule) rules;  /* parents first */
+    LIST(mirror) mirrors;   /* parents first */
+    LIST(allowed_socket) sockets;
     text_list unmirrored;     /* the entries that those leave out, sorted */
     text_list aliases;        /* in pairs: a path, and another at which it is mounted last of all */
     text_list replaced_files; /* as in the plan */

@@ -76,6 +76,7 @@ static bool transfer_launch(launch *start, int file, arena *memory)
     TRANSFER_LIST(&job, start->rules);
     TRANSFER_LIST(&job, start->aliases);
     TRANSFER_LIST(&job, start->mirrors);
+    TRANSFER_LIST(&job, start->sockets);
     TRANSFER_LIST(&job, start->unmirrored);
     TRANSFER_LIST(&job, start->replaced_files);
     return fclose(job.file) == 0 && !job.failed;

@@ -269,6 +269,8 @@ static void add_tmp(launch *start, run_plan *plan)
             add_tmp_entry(memory, &start->tmp_needed, start->rules.items[i].path, "/");
     for (size_t i = 0; i < start->unmirrored.count; i++)
         add_tmp_entry(memory, &start->tmp_needed, start->unmirrored.items[i], "/");
+    for (size_t i = 0; i < start->sockets.count; i++)
+        add_tmp_entry(memory, &start->tmp_needed, start->sockets.items[i].path, "/");
     start->tmp_most_mounts = FEW_TMP_MOUNTS;
     for (size_t i = 0; i < start->arguments.count; i++)
         add_named_entries(start, memory, start->arguments.items[i]);
@@ -331,6 +333,9 @@ cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_com
     start->proxy_port = plan->network ? 0 : FIRST_PROXY_PORT + (unsigned)(tag >> 32) % PROXY_PORTS;
     while (start->proxy_port && cordon_forwards_port(plan, start->proxy_port))
         start->proxy_port--;
+    for (size_t i = 0; i < plan->allowed_sockets.count; i++)
+        LIST_PUSH(memory, start->sockets,
+                  ((allowed_socket){.path = plan->allowed_sockets.items[i]}));
     start->forwards_ports = cordon_forwards_any(plan);
     start->workspace = plan->workspace;
     start->deadline = plan->deadline;

@@ -63,6 +63,12 @@ bool cordon_placeholder_hold(path_rule *rule, int root, const char *below);
 /* Adds to the journal the new path of each placeholder that was moved from outside. */
 void cordon_placeholders_follow(launch *start);
 
+/* allowed_sockets.c: before and after the other mounts. */
+
+void cordon_allowed_sockets_open(launch *start);
+void cordon_allowed_sockets_mount(launch *start);
+bool cordon_is_allowed_socket(const launch *start, int file);
+
 /* landlock.c */
 
 int cordon_landlock_ruleset(const launch *start);

@@ -62,6 +62,9 @@ int cordon_landlock_ruleset(const launch *start)
         if (bind->is_writable)
             cordon_or_exit(allow(rules, bind->mount, changes), "allow writing in", bind->path);
     }
+    for (size_t i = 0; start->landlock >= LANDLOCK_SOCKETS && i < start->sockets.count; i++)
+        cordon_or_exit(allow(rules, start->sockets.items[i].file, ACCESS_OUTSIDE_SOCKETS), "allow",
+                       start->sockets.items[i].path);
     /* For `> /dev/stdout`. A pipe or a socket takes no rule and needs none. */
     for (int stream = 0; stream < SLOT_CHANNEL; stream++)
         if ((fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY)

@@ -200,6 +200,7 @@ int cordon_mounts_make(launch *start)
         everything, (struct mount_attr){.attr_set = MOUNT_ATTR_NOSUID, .propagation = MS_PRIVATE}));
     for (size_t i = 0; i < start->binds.count; i++)
         clone_bind(&start->binds.items[i]);
+    cordon_allowed_sockets_open(start);
     cordon_tmp_open(start);
     hold_all(start);
 
@@ -216,6 +217,7 @@ int cordon_mounts_make(launch *start)
     attach_binds(start, true);
     restrict_all(start, RULE_HIDE);
     attach_aliases(start);
+    cordon_allowed_sockets_mount(start);
     cordon_mirrors_update(start);
     return original_input;
 }

@@ -129,7 +129,8 @@ static bool is_shown(const char *name, struct stat *real)
     return (!cordon_is_tool_name(name) || is_listed(&tmp.start->tmp_needed, name)) &&
            !is_listed(&tmp.start->unmirrored, name) &&
            fstatat(tmp.host, name, real, AT_SYMLINK_NOFOLLOW) == 0 &&
-           cordon_is_shown_type(real->st_mode);
+           (cordon_is_shown_type(real->st_mode) ||
+            (S_ISSOCK(real->st_mode) && is_listed(&tmp.start->tmp_needed, name)));
 }
 
 static entry_kind wanted_for(const char *name, entry_kind present)
@@ -182,6 +183,10 @@ static bool remove_if_stale(void *unused, const char *name)
     (void)unused;
     if (present == ENTRY_OWN)
         return cordon_is_mount_point(tmp.own, name) == 1 || ++tmp.count < MOST_OWN_ENTRIES;
+    /* An overlapping run may have a socket that it was allowed mounted there. */
+    if (present == ENTRY_MOUNT_POINT && (tmp.is_shared || !tmp.is_starting) &&
+        fstatat(tmp.host, name, &real, AT_SYMLINK_NOFOLLOW) == 0 && S_ISSOCK(real.st_mode))
+        return true;
     if (present != ENTRY_NONE && !is_shown(name, &real))
         remove_stand_in(name, found.st_mode);
     return true;

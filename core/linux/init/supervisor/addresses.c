@@ -199,5 +199,7 @@ long cordon_address_read(const call *current, const launch *start, int socket, u
 
     char *end = cordon_append_number(named->sun_path, "/proc/self/fd/", (unsigned)address->file);
     address->size = (socklen_t)(end - (char *)named);
-    return is_inside(&wanted) ? 0 : denial_for(address);
+    return cordon_is_allowed_socket(start, address->file) || is_inside(&wanted)
+               ? 0
+               : denial_for(address);
 }
