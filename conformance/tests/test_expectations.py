@@ -47,7 +47,9 @@ def test_gap_for_some_kernels_or_builds(tmp_path, condition, build, applies):
     assert gap.applies_on(Machine(False, build, landlock=4)) is applies
 
 
-WRONG = Failure.of(AssertionError("should work, but exit status 1\ndetail"), [0, -9, None])
+WRONG = Failure.of(
+    AssertionError("should work, but exit status 1\ndetail"), [-4048 % 2**32, -9, None]
+)
 CRASHES = [
     Failure.of(AssertionError("should work, but exit status 3221225477"), []),
     Failure.of(AssertionError("the file is there"), [0, 139]),

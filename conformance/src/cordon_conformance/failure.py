@@ -11,7 +11,8 @@ from .errors import NoAnswer
 
 # SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV, as Python reports them and as a shell does.
 _FAULT_SIGNALS = {status for number in (4, 6, 7, 8, 11) for status in (-number, 128 + number)}
-_FIRST_NT_ERROR, _CONTROL_C_EXIT = 0xC0000000, 0xC000013A
+# Windows' exception codes, with those of C++ and .NET. Above them lie small negative statuses.
+_EXCEPTIONS, _CONTROL_C_EXIT = range(0xC0000000, 0xF0000000), 0xC000013A
 # Cases that start many tools in one launch name each one's status. None means that it has none.
 _STATUS = re.compile(r"exit status (None|-?\d+)")
 
@@ -30,7 +31,7 @@ class Kind(enum.Enum):
 
 
 def _is_crash(status: int) -> bool:
-    return status in _FAULT_SIGNALS or _FIRST_NT_ERROR <= status != _CONTROL_C_EXIT
+    return status in _FAULT_SIGNALS or (status in _EXCEPTIONS and status != _CONTROL_C_EXIT)
 
 
 @dataclass(frozen=True)
