@@ -1,7 +1,6 @@
 """One outside Unix socket, opened by name."""
 
 import contextlib
-import os
 import secrets
 import socket
 import tempfile
@@ -114,7 +113,7 @@ def test_not_its_successor(box, tree):
 def test_refusals(box, tree):
     box.need(Feature.CORDON)
     listen(tree, tree.outside / "s")
-    os.symlink(tree.outside / "s", tree.workspace / "link")
+    tree.symlink(tree.workspace / "link", tree.outside / "s")
     for options, cause in [
         (["link"], "a link that a sandboxed command could have made"),
         ([tree.outside / "missing"], "there is no socket there"),
