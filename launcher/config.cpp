@@ -63,6 +63,7 @@ constexpr known_key known_keys[] = {
     {"cordon.", "allow_sockets", type::array, CORDON_ALLOW_SOCKET},
     {"cordon.", "isolation", type::string, CORDON_ISOLATION},
     {"cordon.", "compatibility_layer", type::boolean, CORDON_COMPATIBILITY_LAYER},
+    {"cordon.", "denials", type::boolean, CORDON_DENIALS},
     {"cordon.", "timeout", type::floating_point, CORDON_TIMEOUT},
     {"cordon.", "keep_minutes", type::floating_point, CORDON_KEEP_MINUTES},
 };

@@ -23,6 +23,9 @@ bool say_event(const cordon_fact *fact, action during)
         say("refused %s%s%s%s%s", fact->subject, OPTIONAL_PART(": ", fact->reason),
             OPTIONAL_PART("; ", fact->remedy));
         return true;
+    case CORDON_FACT_DENIED:
+        say("denied %s (%s)%s%s", fact->subject, fact->state, OPTIONAL_PART(": ", fact->remedy));
+        return true;
     case CORDON_FACT_WARNING:
         say("warning: %s%s%s%s%s", fact->subject, *fact->subject ? ": " : "", fact->reason,
             OPTIONAL_PART("; ", fact->remedy));

@@ -69,6 +69,7 @@ static const char policy_options[] =
     "      --compatibility-layer on|off\n"
     "                            Windows: off puts no DLL into commands, but many tools fail\n"
     "      --timeout SECONDS     end the command and all that it started after this long\n"
+    "      --denials             name each path that was denied, and what would open it\n"
     "      --config FILE         default: config.toml in CORDON_HOME\n"
     "      --report FILE         write the policy and the outcome as JSON\n"
     "* Can be repeated. --protect and --hide take patterns too, as in '**/.env'.\n"

@@ -35,6 +35,7 @@ static const option known_options[] = {
     {"--allow-socket", 0, FOR_POLICY, SETS_POLICY, CORDON_ALLOW_SOCKET, NULL},
     {"--isolation", 0, FOR_POLICY, SETS_POLICY, CORDON_ISOLATION, NULL},
     {"--compatibility-layer", 0, FOR_POLICY, SETS_POLICY, CORDON_COMPATIBILITY_LAYER, NULL},
+    {"--denials", 0, FOR_POLICY, SETS_POLICY, CORDON_DENIALS, "on"},
     {"--timeout", 0, FOR_POLICY, SETS_POLICY, CORDON_TIMEOUT, NULL},
     {"--config", 0, FOR_POLICY, SETS_CONFIG, 0, NULL},
     {"--report", 0, FOR_POLICY, SETS_REPORT, 0, NULL},

@@ -36,6 +36,8 @@ static const section sections[] = {
                             .remedy = "remedy", .count = "entries"},
     [CORDON_FACT_REFUSED] = {"refused_hosts", FOR(RUN), false, "host", .reason = "reason",
                              .remedy = "remedy"},
+    [CORDON_FACT_DENIED] = {"denied_paths", FOR(RUN), false, "path", "verdict", "rule",
+                            .remedy = "remedy"},
     [CORDON_FACT_WITHOUT_LAYER] = {"without_layer", FOR(RUN), false, "program", .reason = "reason"},
     [CORDON_FACT_TRACE] = {"traces", FOR(STATUS), false, "path", "kind", "note", .time = "since"},
     [CORDON_FACT_CHECK] = {"checks", FOR(DOCTOR), false, "name", "state", "reason",

@@ -77,6 +77,12 @@ typedef struct index_summary {
     size_t size;
 } index_summary;
 
+/* Where an entry's flags are: `bytes` lie at `offset` in the file, and end with their high byte. */
+typedef struct index_flags {
+    uint64_t offset;
+    unsigned char bytes[16];
+} index_flags;
+
 typedef struct git_index {
     const char *git_dir;
     bool is_sha256;
@@ -84,6 +90,9 @@ typedef struct git_index {
     /* Results */
     text_list gitlinks;    /* as the index spells them */
     index_summary summary; /* its path is NULL unless one is worth writing */
+    /* To find these names instead, in the index's own file. One that ends with "/" is a folder. */
+    text_list sought;
+    LIST(index_flags) found;
 } git_index;
 
 /* False if the index is too large, or cannot be read just now. */

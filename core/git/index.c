@@ -41,6 +41,8 @@ typedef struct index_reader {
     bool in_shared, failed;
     size_t hash_size, gitlink_bytes;
     input_file file;
+    uint64_t offset; /* of the buffer's end, in the file */
+    size_t next_sought;
     size_t start, end; /* of what is unread in the buffer */
     char name[NAME_LIMIT + 1];
     size_t name_length;
@@ -94,6 +96,7 @@ static size_t fill(index_reader *reader, size_t wanted)
     reader->failed |=
         !cordon_input_read(&reader->file, reader->buffer + left, BUFFER_SIZE - left, &count);
     reader->start = 0;
+    reader->offset += count;
     return reader->end = left + count;
 }
 
@@ -177,6 +180,24 @@ static void add_entry(index_reader *reader, bool is_gitlink)
                       reader->gitlink_bytes > GITLINK_BYTES_LIMIT;
 }
 
+/* Both lists are sorted by their bytes. False once nothing is left to find. */
+static bool seek_entry(index_reader *reader, index_flags flags)
+{
+    git_index *index = reader->index;
+
+    for (; reader->next_sought < index->sought.count; reader->next_sought++) {
+        const char *name = index->sought.items[reader->next_sought];
+        size_t length = strlen(name);
+        int order = strncmp(reader->name, name, length + (name[length - 1] != '/'));
+
+        if (order == 0)
+            LIST_PUSH(reader->memory, index->found, flags);
+        if (order <= 0)
+            return true;
+    }
+    return false;
+}
+
 static bool read_entry(index_reader *reader, uint64_t version)
 {
     size_t size = STAT_SIZE + reader->hash_size + 2;
@@ -187,12 +208,18 @@ static bool read_entry(index_reader *reader, uint64_t version)
 
     bool is_gitlink = (big_endian(fields + MODE_OFFSET, 4) & TYPE_MASK) == GITLINK_TYPE;
     size_t extension = fields[size - 2] & EXTENDED_FLAG ? 2 : 0;
+    index_flags flags = {reader->offset - (reader->end - reader->start) - 1 - sizeof(flags.bytes),
+                         {0}};
+    memcpy(flags.bytes, fields + size - 1 - sizeof(flags.bytes), sizeof(flags.bytes));
     if (version < 4)
         reader->name_length = 0;
     if (!take(reader, extension) || (version == 4 && !drop_name_ending(reader)) ||
         !read_name(reader))
         return false;
-    add_entry(reader, is_gitlink);
+    if (!reader->index->sought.count)
+        add_entry(reader, is_gitlink);
+    else if (!seek_entry(reader, flags))
+        return false;
     /* Older versions pad each entry to a multiple of 8 bytes, the name's NUL included. */
     return version == 4 || take(reader, 7 - (size + extension + reader->name_length) % 8);
 }
@@ -349,6 +376,22 @@ static void read_index(index_reader *reader, git_usage *usage)
         make_summary(reader, summary, version);
 }
 
+static int compare_bytes(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void seek_entries(index_reader *reader, git_usage *usage)
+{
+    text_list *sought = &reader->index->sought;
+
+    qsort((void *)sought->items, sought->count, sizeof(*sought->items), compare_bytes);
+    if (open_index(reader, "index")) {
+        read_within_limit(reader, usage);
+        cordon_close_file(reader->file.handle);
+    }
+}
+
 bool cordon_git_read_index(arena *memory, git_usage *usage, git_index *index)
 {
     /* Not cleared: a launch pays for each page that it touches. */
@@ -360,7 +403,10 @@ bool cordon_git_read_index(arena *memory, git_usage *usage, git_index *index)
     reader->memory = memory;
     reader->index = index;
     reader->hash_size = index->is_sha256 ? 32 : 20;
-    read_index(reader, usage);
+    if (index->sought.count)
+        seek_entries(reader, usage);
+    else
+        read_index(reader, usage);
 
     bool was_read = !reader->failed;
     free(reader);

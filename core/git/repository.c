@@ -296,7 +296,7 @@ static void protect_submodule(finder *find, repository *repo, const char *gitlin
 
 static void protect_submodules(finder *find, repository *repo, const git_config *config)
 {
-    git_index index = {repo->git_dir, cordon_git_is_sha256(config), find->search->store, {0}, {0}};
+    git_index index = {repo->git_dir, cordon_git_is_sha256(config), .store = find->search->store};
 
     if (!cordon_git_read_index(find->memory, &find->usage, &index))
         repo->unread = cordon_path_join(find->memory, repo->git_dir, "index");

@@ -64,6 +64,7 @@ typedef enum cordon_setting {
     /* Of these two lists together, the last value that matches a variable decides. */
     CORDON_HIDE_ENV, /* a pattern of names, with * and ?, in any case; after `!`, an exception */
     CORDON_SET_ENV,  /* NAME=VALUE */
+    CORDON_DENIALS,  /* "off" (default), or "on" for a CORDON_FACT_DENIED on each denied path */
     CORDON_COMPATIBILITY_LAYER, /* Windows: "on" (default) or "off" */
     CORDON_PUBLISH,             /* list: a port inside that the machine's loopback reaches */
     CORDON_GIT,         /* "read-only" (default), or "commit" to import commits at the end */
@@ -111,6 +112,7 @@ typedef enum cordon_topic {
                               reason; remedy */
     CORDON_FACT_WARNING,   /* subject: a path; reason; remedy */
     CORDON_FACT_VARIABLE,  /* subject: a pattern or a name; state: hidden, kept or set; origin */
+    CORDON_FACT_DENIED,    /* as a verdict, for a path on which the command failed; when it ends */
     CORDON_FACT_WITHOUT_LAYER, /* subject: a program that ran without the compatibility layer;
                                 * reason
                                 */

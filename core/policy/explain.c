@@ -63,10 +63,10 @@ static void describe_variables(run_plan *plan, const value_list *rules)
 
 void cordon_describe(run_plan *plan, const cordon_policy *policy)
 {
-    static const cordon_setting scalars[] = {CORDON_MODE,         CORDON_NETWORK,
-                                             CORDON_ISOLATION,    CORDON_TIMEOUT,
-                                             CORDON_KEEP_MINUTES, CORDON_COMPATIBILITY_LAYER,
-                                             CORDON_GIT,          CORDON_CONFIG};
+    static const cordon_setting scalars[] = {
+        CORDON_MODE,    CORDON_NETWORK,      CORDON_ISOLATION,           CORDON_TIMEOUT,
+        CORDON_DENIALS, CORDON_KEEP_MINUTES, CORDON_COMPATIBILITY_LAYER, CORDON_GIT,
+        CORDON_CONFIG};
 
     if (!plan->listener.callback)
         return;
@@ -147,7 +147,7 @@ static void explain_outside(run_plan *plan, const cordon_policy *policy, resolve
     verdict->state_code = CORDON_IS_READ_ONLY;
     if (!plan->roots.count) {
         verdict->reason = "nothing is writable in a read-only run";
-        verdict->origin = cordon_policy_get(policy, CORDON_MODE).origin;
+        verdict->origin = policy ? cordon_policy_get(policy, CORDON_MODE).origin : NULL;
         verdict->remedy = "leave out --read-only";
         return;
     }
@@ -184,15 +184,8 @@ static bool is_in_git_folder(const run_plan *plan, const char *path)
     return folder && cordon_path_within(path, folder);
 }
 
-static cordon_status explain_path(run_plan *plan, const cordon_policy *policy, const char *text,
-                                  cordon_error *error)
+cordon_fact cordon_verdict(run_plan *plan, const cordon_policy *policy, resolved_path place)
 {
-    resolved_path place = {0};
-
-    if (!*text)
-        return cordon_fail(error, CORDON_INVALID, "the path to explain is empty");
-    TRY(cordon_resolve_given(&plan->memory, text, NULL, &place, error));
-
     cordon_fact verdict = {
         .topic = CORDON_FACT_VERDICT, .subject = place.path, .origin = "default"};
     const plan_root *root = cordon_plan_root_of(plan, place.path);
@@ -215,6 +208,19 @@ static cordon_status explain_path(run_plan *plan, const cordon_policy *policy, c
         explain_outside(plan, policy, place, &verdict);
     }
     cordon_backend_explain(plan, &verdict);
+    return verdict;
+}
+
+static cordon_status explain_path(run_plan *plan, const cordon_policy *policy, const char *text,
+                                  cordon_error *error)
+{
+    resolved_path place = {0};
+
+    if (!*text)
+        return cordon_fail(error, CORDON_INVALID, "the path to explain is empty");
+    TRY(cordon_resolve_given(&plan->memory, text, NULL, &place, error));
+
+    cordon_fact verdict = cordon_verdict(plan, policy, place);
     TRY(cordon_check_memory(&plan->memory, error));
     cordon_notify(&plan->listener, verdict);
     return CORDON_OK;

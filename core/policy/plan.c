@@ -88,6 +88,7 @@ static void copy_settings(run_plan *plan, const cordon_policy *policy)
     plan->promises_wait = policy->promises_wait;
     plan->network = cordon_policy_departs(policy, CORDON_NETWORK);
     plan->commits = cordon_policy_departs(policy, CORDON_GIT);
+    plan->reports_denials = cordon_policy_departs(policy, CORDON_DENIALS);
     plan->compatible = cordon_policy_departs(policy, CORDON_ISOLATION);
     plan->layer = ON_WINDOWS && !cordon_policy_departs(policy, CORDON_COMPATIBILITY_LAYER);
     cordon_parse_duration(cordon_policy_get(policy, CORDON_TIMEOUT).text, 1, &plan->timeout_ms);

@@ -105,9 +105,11 @@ typedef struct run_plan {
     text_list replaced_files; /* Linux: each a path, then the text that the command finds there */
 
     bool compatible;
-    bool layer;          /* Windows: the compatibility layer goes into each process */
-    uint64_t timeout_ms; /* 0: none */
-    int64_t deadline;    /* on cordon_clock(), counted from the start of planning; 0: none */
+    bool reports_denials;
+    text_list denied_paths; /* those that have been reported */
+    bool layer;             /* Windows: the compatibility layer goes into each process */
+    uint64_t timeout_ms;    /* 0: none */
+    int64_t deadline;       /* on cordon_clock(), counted from the start of planning; 0: none */
     uint32_t keep_seconds;
     bool promises_wait;
 } run_plan;
@@ -170,5 +172,12 @@ cordon_status cordon_check_repositories(run_plan *plan, cordon_error *error);
 
 /* Tells the listener the resolved policy. */
 void cordon_describe(run_plan *plan, const cordon_policy *policy);
+/* A CORDON_FACT_VERDICT. `policy` may be NULL, and only gives the origin of a read-only mode. */
+cordon_fact cordon_verdict(run_plan *plan, const cordon_policy *policy, resolved_path place);
+
+/* denials.c: reports an absolute path on which the command failed, once, if the plan denies that.
+ */
+typedef enum denied_access { DENIED_READ, DENIED_WRITE } denied_access;
+void cordon_report_denial(run_plan *plan, const char *path, denied_access access);
 
 #endif

@@ -32,6 +32,7 @@ static const setting_rule rules[SETTING_COUNT] = {
     [CORDON_STATE] = {"state", NULL, NULL, 0},
     [CORDON_HIDE_ENV] = {"hide-env", NULL, NULL, 1000},
     [CORDON_ALLOW_SOCKET] = {"allow-socket", NULL, NULL, 100},
+    [CORDON_DENIALS] = {"denials", "off", "on", 0},
     [CORDON_PUBLISH] = {"publish", NULL, NULL, 100},
     [CORDON_SET_ENV] = {"set-env", NULL, NULL, 1000},
     [CORDON_COMPATIBILITY_LAYER] = {"compatibility-layer", "on", "off", 0},

@@ -100,6 +100,17 @@ static void deny_32_bit_peers(scmp_filter_ctx filter)
     check(seccomp_merge(filter, old));
 }
 
+static void observe(scmp_filter_ctx filter, int call, int wanted)
+{
+    static const int writing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
+    unsigned flags = call == SCMP_SYS(openat) ? 2 : call == SCMP_SYS(open) ? 1 : 0;
+
+    if (!flags || wanted & OBSERVE_READS)
+        check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, call, 0));
+    for (size_t i = 0; flags && !(wanted & OBSERVE_READS) && i < COUNT_OF(writing); i++)
+        check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, call, 1, HAS_FLAG(flags, writing[i])));
+}
+
 /* The confinement's own filter ends a call of any architecture that this one does not know. */
 static scmp_filter_ctx supervision(int wanted)
 {
@@ -117,6 +128,10 @@ static scmp_filter_ctx supervision(int wanted)
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         if (wanted & calls[i].set)
             check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, calls[i].call, 0));
+    if (wanted & OBSERVE_WRITES) {
+#define OBSERVE(name, ...) observe(filter, SCMP_SYS(name), wanted);
+#include "linux/common/observed_calls.inc"
+    }
     if (wanted & SUPERVISE_SOCKETS) {
         check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendto), 1,
                                SCMP_A4(SCMP_CMP_NE, 0)));
@@ -143,6 +158,12 @@ static void print(const char *before, scmp_filter_ctx filter, const char *after)
     seccomp_release(filter);
 }
 
+static bool is_possible(int wanted)
+{
+    return (wanted & SUPERVISE_SOCKETS || !(wanted & (SUPERVISE_RENAMES | SUPERVISE_BINDS))) &&
+           (wanted & OBSERVE_WRITES || !(wanted & OBSERVE_READS));
+}
+
 int main(int count, char **arguments)
 {
     enum { API_WITH_NOTIFY = 5 };
@@ -155,7 +176,10 @@ int main(int count, char **arguments)
           without_unix_sockets(confinement()), ";");
     printf("static const struct sock_fprog supervision[] = {\n");
     for (int wanted = 0; wanted <= SUPERVISE_ALL; wanted++)
-        print("", supervision(wanted), ",");
+        if (is_possible(wanted))
+            print("", supervision(wanted), ",");
+        else
+            printf("{0},\n");
     printf("};\n");
     return fclose(stdout) != 0;
 }

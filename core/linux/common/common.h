@@ -10,6 +10,7 @@
 
 #include <signal.h>
 
+#include "git/git.h"
 #include "linux/os/os.h"
 
 /* Where init keeps its descriptors, after the three streams. */
@@ -24,7 +25,9 @@ enum {
     SUPERVISE_SOCKETS = 2,
     SUPERVISE_BINDS = 4,
     SUPERVISE_LISTINGS = 8,
-    SUPERVISE_ALL = 15
+    OBSERVE_WRITES = 16,
+    OBSERVE_READS = 32,
+    SUPERVISE_ALL = 63
 };
 
 #define HARMLESS_DEVICES                                                                           \
@@ -37,6 +40,7 @@ typedef struct bind_mount {
     bool is_state; /* mounted on top of the protected state folder */
     /* Init's descriptors: the folder on the host's mount, a read-only clone, and the new mount. */
     int original, source, mount;
+    bool is_file;
 } bind_mount;
 
 /* Weakest first. A pinned folder cannot be renamed or removed. */
@@ -78,6 +82,12 @@ typedef struct allowed_socket {
     struct stat found;
 } allowed_socket;
 
+/* An entry of git's index that is to get the assume-unchanged flag. */
+typedef struct index_patch {
+    const char *path; /* the index's */
+    index_flags flags;
+} index_patch;
+
 /* All that init needs. launch_file.c has to follow each pointer. */
 typedef struct launch {
     text_list arguments; /* a spare place for a shell's name, then the command's */
@@ -87,8 +97,10 @@ typedef struct launch {
     LIST(path_rule) rules;  /* parents first */
     LIST(mirror) mirrors;   /* parents first */
     LIST(allowed_socket) sockets;
-    text_list unmirrored;     /* the entries that those leave out, sorted */
-    text_list aliases;        /* in pairs: a path, and another at which it is mounted last of all */
+    text_list unmirrored; /* the entries that those leave out, sorted */
+    text_list aliases;    /* in pairs: a path, and another at which it is mounted last of all */
+    LIST(index_patch) patches;
+    size_t checksum_size;     /* at the end of that index */
     text_list replaced_files; /* as in the plan */
     /* The private /tmp's folder and the record of its last listing, or "". See init/tmp.c. */
     const char *tmp, *tmp_record;
@@ -121,6 +133,7 @@ typedef enum message_kind {
     MESSAGE_FORKED, /* from the child; comes with the proxy's socket, if any */
     MESSAGE_STARTED,
     MESSAGE_TERMINAL_SIGNAL, /* value: a signal that the terminal sent to the command's group */
+    MESSAGE_DENIALS,         /* comes with a file of records; see init/supervisor/denials.c */
     MESSAGE_STOPPED,         /* value: the signal */
     MESSAGE_UNREACHED,       /* after a failure; value: whether it was the network or loopback */
     /* To the host, as the last of a run */

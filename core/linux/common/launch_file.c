@@ -74,6 +74,7 @@ static bool transfer_launch(launch *start, int file, arena *memory)
     TRANSFER_LIST(&job, start->environment);
     TRANSFER_LIST(&job, start->binds);
     TRANSFER_LIST(&job, start->rules);
+    TRANSFER_LIST(&job, start->patches);
     TRANSFER_LIST(&job, start->aliases);
     TRANSFER_LIST(&job, start->mirrors);
     TRANSFER_LIST(&job, start->sockets);

@@ -11,6 +11,12 @@ cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_com
                                  cordon_error *error);
 bool cordon_has_private_tmp(const run_plan *plan);
 
+/* git_index.c: finds the hidden files in the index of the workspace's repository. */
+void cordon_add_index_patches(launch *start, run_plan *plan);
+
+/* denials.c: reports the records in `file`. */
+void cordon_denials_read(run_plan *plan, int file);
+
 /* namespaces.c */
 
 /* Starts the helper, which clones init and tells its id. Returns -1 if the host is to clone init.

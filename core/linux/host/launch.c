@@ -82,14 +82,44 @@ static const char *shorten_chain(arena *memory, const char *path, const char *ro
     return path;
 }
 
+static bool is_not_dotnet(void *result, const char *name, file_kind kind)
+{
+    static const char *const patterns[] = {"*.sln",      "*.slnx",   "*.csproj",
+                                           "*.fsproj",   "*.vbproj", "Directory.Build.props",
+                                           "global.json"};
+
+    (void)kind;
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        *(bool *)result |= cordon_glob_match(patterns[i], name);
+    return !*(bool *)result;
+}
+
+static bool may_run_dotnet(const launch *start, const char *folder)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < start->arguments.count; i++)
+        found |= strstr(start->arguments.items[i], "dotnet") != NULL;
+    if (!found)
+        (void)cordon_visit_folder(folder, is_not_dotnet, &found);
+    return found;
+}
+
 /*
- * Tools take any .git that they can stat for a repository, so that is a dangling link. A file that
+ * Tools take any .git that they can stat for a repository, so that is a dangling link. Only .NET
+ * fails on such a link, and passes over a folder. A file that
  * is copied onto a folder ends up inside it, so a name that may be a file's gets a file.
  */
-static placeholder_kind placeholder_for(const run_plan *plan, const restricted_path *restricted)
+static placeholder_kind placeholder_for(const launch *start, run_plan *plan,
+                                        const restricted_path *restricted)
 {
     const char *name = cordon_path_name(restricted->path);
 
+    if (cordon_same_name(name, ".git") && restricted->found == FILE_IS_MISSING &&
+        restricted->root &&
+        cordon_same_name(cordon_path_below(restricted->path, restricted->root->path), name) &&
+        may_run_dotnet(start, restricted->root->path))
+        return PLACEHOLDER_FOLDER;
     if (cordon_same_name(name, ".git"))
         return plan->private_git.folder &&
                        cordon_same_name(restricted->path, plan->private_git.git_dir)
@@ -104,7 +134,7 @@ static void add_restricted(launch *start, run_plan *plan, const restricted_path 
 {
     path_rule rule = {restricted->path,
                       restricted->kind == HIDE_THIS_RUN ? RULE_HIDE : RULE_PROTECT,
-                      placeholder_for(plan, restricted),
+                      placeholder_for(start, plan, restricted),
                       .root = restricted->root ? root_of(start, restricted->path) : -1};
 
     if (restricted->root && restricted->found == FILE_IS_MISSING)
@@ -203,6 +233,7 @@ static void add_mounts(launch *start, run_plan *plan)
     sort_rules(start);
     mark_submodules(start, plan);
     add_mirrors(start, plan);
+    cordon_add_index_patches(start, plan);
 
     /* The sandbox has a /dev/shm of its own, which would cover these. */
     if (!plan->roots.count && cordon_path_within(plan->workspace, "/dev/shm"))
@@ -288,7 +319,7 @@ static bool is_protected_name(void *result, const char *name, file_kind kind)
 
 /*
  * Leaving placeholders out slows every listing, so it is for the runs where they would do harm: in
- * an empty workspace, with a dangling .git at its top, or with a file that git would list.
+ * an empty workspace, with no .git at its top, or with a file that git would list.
  */
 static bool needs_filtered_listings(const launch *start, const run_plan *plan)
 {
@@ -297,9 +328,8 @@ static bool needs_filtered_listings(const launch *start, const run_plan *plan)
 
     for (size_t i = 0; i < start->rules.count; i++) {
         const path_rule *rule = &start->rules.items[i];
-        bool is_top = rule->placeholder == PLACEHOLDER_LINK &&
-                      cordon_path_within(rule->path, plan->workspace) &&
-                      !strchr(cordon_path_below(rule->path, plan->workspace), '/');
+        bool is_top = cordon_path_within(rule->path, plan->workspace) &&
+                      cordon_same_name(cordon_path_below(rule->path, plan->workspace), ".git");
 
         if (rule->root >= 0 && (is_top || rule->placeholder == PLACEHOLDER_FILE) &&
             (lstat(rule->path, &found) != 0 ||
@@ -318,6 +348,10 @@ static int supervised_calls(const launch *start, const run_plan *plan)
         calls |= SUPERVISE_RENAMES;
     if (start->landlock < LANDLOCK_SOCKETS)
         calls |= SUPERVISE_SOCKETS | (plan->network ? SUPERVISE_BINDS : 0);
+    if (plan->reports_denials)
+        calls |= OBSERVE_WRITES;
+    for (size_t i = 0; plan->reports_denials && i < start->rules.count; i++)
+        calls |= start->rules.items[i].kind == RULE_HIDE ? OBSERVE_READS : 0;
     return calls && cordon_can_supervise() ? calls : 0;
 }
 
@@ -344,6 +378,10 @@ cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_com
 
     environment variables =
         cordon_environment_make(plan, command->environment, start->temp, start->proxy_port);
+    /* There the folders above a root are an overlay's, and git would not look beyond the root. */
+    if (cordon_plan_root_within(plan, "/tmp") && cordon_has_private_tmp(plan))
+        cordon_environment_set(&variables, "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1");
+
     const char *search_path = cordon_environment_get(&variables, "PATH");
     start->search_path = search_path ? search_path : "/usr/local/bin:/usr/bin:/bin";
     start->environment = variables.entries;

@@ -59,6 +59,10 @@ static void receive(backend_run *run)
     case MESSAGE_UNREACHED:
         cordon_notify(&run->plan->listener, received->value ? blocked_network : refused_loopback);
         break;
+    case MESSAGE_DENIALS:
+        cordon_denials_read(run->plan, received->descriptor);
+        close_descriptor(&received->descriptor);
+        break;
     case MESSAGE_TERMINAL_SIGNAL:
     case MESSAGE_STOPPED:
         cordon_terminal_handle(&run->terminal, received);

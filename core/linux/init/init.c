@@ -303,6 +303,8 @@ void cordon_init_main(launch *start)
         continue;
     if (original_input >= 0)
         (void)lseek(original_input, lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET);
+    if (cordon_denials_file() >= 0)
+        cordon_channel_send(SLOT_CHANNEL, MESSAGE_DENIALS, 0, cordon_denials_file());
     cordon_placeholders_follow(start);
     for (size_t i = 0; i < start->rules.count; i++)
         close_descriptor(&start->rules.items[i].lock);

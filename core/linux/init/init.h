@@ -34,6 +34,9 @@ int cordon_mounts_make(launch *start);
 /* Restores what was replaced from outside. False if a path is missing and has to wait. */
 bool cordon_mounts_repair(launch *start, bool may_create);
 
+/* git_index.c: keeps git from looking at tracked files that are hidden. */
+void cordon_index_patch(const launch *start);
+
 /* devices.c */
 
 #define HIDDEN_FOLDER "/dev/.hidden"
@@ -75,6 +78,8 @@ int cordon_landlock_ruleset(const launch *start);
 
 /* supervisor/ */
 
+/* The records of denied paths, or -1 if there are none. */
+int cordon_denials_file(void);
 void cordon_supervisor_start(int descriptor);
 /* Takes one call from the seccomp listener. */
 void cordon_supervisor_receive(const launch *start);

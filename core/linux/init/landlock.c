@@ -60,7 +60,9 @@ int cordon_landlock_ruleset(const launch *start)
         const bind_mount *bind = &start->binds.items[i];
 
         if (bind->is_writable)
-            cordon_or_exit(allow(rules, bind->mount, changes), "allow writing in", bind->path);
+            cordon_or_exit(
+                allow(rules, bind->mount, bind->is_file ? LANDLOCK_ACCESS_FS_WRITE_FILE : changes),
+                "allow writing in", bind->path);
     }
     for (size_t i = 0; start->landlock >= LANDLOCK_SOCKETS && i < start->sockets.count; i++)
         cordon_or_exit(allow(rules, start->sockets.items[i].file, ACCESS_OUTSIDE_SOCKETS), "allow",

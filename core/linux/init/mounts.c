@@ -108,26 +108,32 @@ static void restrict_all(const launch *start, rule_kind kind)
 
 static void clone_bind(bind_mount *bind)
 {
-    bind->original = cordon_or_exit(open_exactly(AT_FDCWD, bind->path, O_PATH | O_DIRECTORY),
-                                    "open", bind->path);
+    struct stat found = {0};
+
+    bind->original = cordon_open_path(AT_FDCWD, bind->path, bind->path);
+    cordon_or_exit(fstat(bind->original, &found), "examine", bind->path);
+    errno = ENOTDIR;
+    cordon_or_exit(S_ISDIR(found.st_mode) || S_ISREG(found.st_mode) ? 0 : -1, "open", bind->path);
+    bind->is_file = S_ISREG(found.st_mode);
     bind->mount = cordon_mount_clone(bind->original, bind->path);
     cordon_mount_restrict(
         bind->mount, MOUNT_ATTR_NODEV | (bind->is_writable ? 0 : MOUNT_ATTR_RDONLY), bind->path);
-    if (bind->is_writable && !bind->is_state) {
+    if (bind->is_writable && !bind->is_state && !bind->is_file) {
         bind->source = cordon_mount_clone(bind->original, bind->path);
         cordon_mount_attach(bind->source, bind->original, bind->path);
     }
 }
 
-/* For a mount point in the sandbox's own /dev/shm. */
-static void make_folders(const char *path)
+/* In the sandbox's own /dev/shm. */
+static void make_mount_point(const bind_mount *bind)
 {
+    const char *path = bind->path;
     char folder[PATH_MAX];
 
     for (const char *end = path; *end && strlen(path) < sizeof(folder);) {
         end = strchrnul(end + 1, '/');
         *(char *)mempcpy(folder, path, (size_t)(end - path)) = '\0';
-        (void)mkdir(folder, 0555);
+        (void)(!*end && bind->is_file ? mknod(folder, S_IFREG, 0) : mkdir(folder, 0555));
     }
 }
 
@@ -139,7 +145,7 @@ static void attach_binds(const launch *start, bool is_state)
         if (bind->is_state != is_state)
             continue;
         if (cordon_path_within(bind->path, "/dev"))
-            make_folders(bind->path);
+            make_mount_point(bind);
 
         SCOPED int target = cordon_open_path(AT_FDCWD, bind->path, bind->path);
         cordon_mount_attach(bind->mount, target, bind->path);
@@ -218,6 +224,7 @@ int cordon_mounts_make(launch *start)
     restrict_all(start, RULE_HIDE);
     attach_aliases(start);
     cordon_allowed_sockets_mount(start);
+    cordon_index_patch(start);
     cordon_mirrors_update(start);
     return original_input;
 }

@@ -233,3 +233,8 @@ def test_the_user_checks_a_submodule_out_again_during_a_run(box):
     assert "Read-only" in failure(finish(run))
     assert output(box.host("git", "status", "--short")) == ""
     assert names_in(box.work / "lib") == [".git", "file"]
+
+
+def test_a_dotnet_project_gets_a_folder_for_its_missing_repository(box):
+    (box.work / "app.csproj").touch()
+    assert output(box.sh("test -d .git; ! touch .git/x; ls -A")) == "app.csproj\n"

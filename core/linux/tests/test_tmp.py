@@ -147,6 +147,11 @@ def test_a_command_cannot_plant_what_the_user_later_makes(box):
     assert output(box.sh("cat /tmp/notes /tmp/notes.private-*")) == "mine\nplanted\n"
 
 
+def test_git_finds_the_repository_above_a_workspace_there(box):
+    output(box.host("sh", "-ec", "git init -q; mkdir sub", cwd=box.tmp / "folder"))
+    assert output(box.sh("git rev-parse --show-prefix", "-C", "/tmp/folder/sub")) == "sub/\n"
+
+
 def test_hidden_paths_stay_hidden(box):
     hiding = ["--hide=/tmp/file", "--hide=/tmp/folder/inner", "--hide=/tmp/late"]
     output(box.sh("true"))

@@ -31,7 +31,7 @@ static int open_argument(const call *current, int base, uint64_t address, path_a
 {
     char link[64], folder[PATH_MAX] = ".";
 
-    if (!memchr(found->path, '\0', cordon_call_read(current, address, found->path, PATH_MAX)))
+    if (!cordon_call_text(current, address, found->path))
         return -1;
     size_t length = strlen(found->path);
     while (length && found->path[length - 1] == '/')
@@ -61,10 +61,12 @@ static struct seccomp_data modern_form(struct seccomp_data asked)
             .nr = asked.nr == SYS_link ? SYS_linkat : SYS_renameat2,
             .args = {(uint64_t)AT_FDCWD, asked.args[0], (uint64_t)AT_FDCWD, asked.args[1]}};
 #endif
-    if (asked.nr != SYS_linkat && asked.nr != SYS_renameat2) {
+#ifdef SYS_renameat
+    if (asked.nr == SYS_renameat) {
         asked.nr = SYS_renameat2;
         asked.args[4] = 0;
     }
+#endif
     return asked;
 }
 
@@ -73,6 +75,8 @@ long cordon_handle_rename(call *current)
     struct seccomp_data asked = modern_form(current->request.data);
     path_argument from, to;
 
+    if (asked.nr != SYS_linkat && asked.nr != SYS_renameat2)
+        return RESULT_CONTINUE;
     cordon_call_identify(current, cordon_hash(0, &current->request.data, sizeof(asked)));
     if (current->is_done)
         return 0;

@@ -38,6 +38,13 @@ size_t cordon_call_read(const call *current, uint64_t address, void *bytes, size
     return count < 0 ? 0 : (size_t)count;
 }
 
+/* Most paths are short, and each further page that is read has to be pinned. */
+bool cordon_call_text(const call *current, uint64_t address, char text[PATH_MAX])
+{
+    return memchr(text, '\0', cordon_call_read(current, address, text, 256)) ||
+           memchr(text, '\0', cordon_call_read(current, address, text, PATH_MAX));
+}
+
 bool cordon_call_write(const call *current, uint64_t address, void *bytes, size_t size)
 {
     struct iovec here = {bytes, size}, there = remote(address, size);
@@ -98,7 +105,10 @@ static long handle(call *current, const launch *start)
     case SYS_sendmmsg:
         return cordon_handle_send(current, start);
     default:
-        return cordon_handle_rename(current);
+        if (start->supervised & OBSERVE_WRITES)
+            cordon_observe_paths(current, start);
+        return start->supervised & SUPERVISE_RENAMES ? cordon_handle_rename(current)
+                                                     : RESULT_CONTINUE;
     }
 }
 

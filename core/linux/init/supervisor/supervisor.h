@@ -35,6 +35,7 @@ void cordon_call_identify(call *current, uint64_t digest);
 bool cordon_call_is_valid(const call *current);
 /* Returns how many bytes could be read. */
 size_t cordon_call_read(const call *current, uint64_t address, void *bytes, size_t size);
+bool cordon_call_text(const call *current, uint64_t address, char text[PATH_MAX]);
 bool cordon_call_write(const call *current, uint64_t address, void *bytes, size_t size);
 /* A duplicate of one of the caller's descriptors, or -1. */
 int cordon_call_descriptor(const call *current, int number);
@@ -43,6 +44,7 @@ void cordon_call_link(const call *current, int number, char link[64]);
 
 /* The handlers. */
 
+void cordon_observe_paths(const call *current, const launch *start);
 long cordon_handle_rename(call *current);
 long cordon_handle_listing(call *current, const launch *start);
 long cordon_handle_bind(call *current);
