@@ -9,7 +9,15 @@
 /* launch.c: all of a launch but its descriptors. */
 cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_command *command,
                                  cordon_error *error);
+
+/* mounts.c */
+void cordon_add_mounts(launch *start, run_plan *plan);
+
+/* tmp.c */
+
 bool cordon_has_private_tmp(const run_plan *plan);
+/* Call it once the launch has its mounts and arguments. */
+void cordon_add_tmp(launch *start, run_plan *plan);
 
 /* git_index.c: finds the hidden files in the index of the workspace's repository. */
 void cordon_add_index_patches(launch *start, run_plan *plan);
