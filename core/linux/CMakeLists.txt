@@ -2,7 +2,7 @@ target_sources(cordon_system PRIVATE os/files.c os/system.c)
 target_sources(cordon_core PRIVATE
   host/denials.c host/explain.c host/git_index.c host/journal.c host/launch.c host/mounts.c
   host/namespaces.c host/placeholder.c host/ports.c host/spawn.c host/state.c host/terminal.c
-  host/tmp.c)
+  host/git.c host/tmp.c)
 
 # The helper program can start init too, so it shares all that runs inside the sandbox.
 target_sources(cordon_system PRIVATE
