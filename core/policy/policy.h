@@ -175,6 +175,9 @@ void cordon_describe(run_plan *plan, const cordon_policy *policy);
 /* A CORDON_FACT_VERDICT. `policy` may be NULL, and only gives the origin of a read-only mode. */
 cordon_fact cordon_verdict(run_plan *plan, const cordon_policy *policy, resolved_path place);
 
+/* The hidden files in the index of the workspace's repository, if `git_dir` is its own or NULL. */
+git_index cordon_find_hidden_tracked(arena *memory, const run_plan *plan, const char *git_dir);
+
 /* denials.c: reports an absolute path on which the command failed, once, if the plan denies that.
  */
 typedef enum denied_access { DENIED_READ, DENIED_WRITE } denied_access;

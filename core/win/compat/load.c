@@ -105,6 +105,8 @@ static bool make_settings(layer_host *layer)
     if (plan->roots.count)
         set_own_folder(layer, 1, plan->roots.items[0].path);
     set_placeholders(layer);
+    for (size_t i = 0; i < plan->restricted.count; i++)
+        settings->hides_paths |= plan->restricted.items[i].kind == HIDE_THIS_RUN;
     return make_directory(layer, &own.descriptor);
 }
 

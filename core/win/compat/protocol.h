@@ -18,6 +18,7 @@ typedef struct layer_settings {
     DWORD level;        /* the token's integrity level */
     bool is_restricted; /* the token has restricting SIDs */
     bool is_offline;
+    bool hides_paths;
     WCHAR pipe[40];
     WCHAR directory[64]; /* an object directory that only this run can write to */
     WCHAR computer[64];
@@ -41,6 +42,7 @@ typedef layer_entry layer_enter_function(HANDLE process, const layer_settings *s
 typedef enum layer_request_kind {
     LAYER_ASK_MARK,        /* text: a path on which the access in `number` was denied */
     LAYER_ASK_PLACEHOLDER, /* text: a path. Yes if it is one */
+    LAYER_ASK_INDEX,       /* text: a path. Gives a handle to read instead, if it is git's index */
     LAYER_ASK_TERMINATE,   /* number: a process ID. Yes if it is one of the run's */
     LAYER_NOT_ENTERED,     /* text: a program; number: a layer_entry */
     LAYER_ASK_HOST,        /* text: NAME to look up, or "[NAME] ADDRESS:PORT". Yes if allowed */
@@ -58,7 +60,7 @@ typedef enum layer_answer { LAYER_NO_ANSWER, LAYER_YES, LAYER_NO } layer_answer;
 
 typedef struct layer_reply {
     layer_answer answer;
-    HANDLE handle; /* for LAYER_ASK_MARK: the object, if the launcher has opened it for the asker */
+    HANDLE handle; /* the object, if the launcher has opened it for the asker */
 } layer_reply;
 
 #endif

@@ -50,11 +50,10 @@ cordon_status cordon_layer_do_without(layer_host *layer, const char *program, la
     return cordon_mark_all(layer->held, error);
 }
 
-static layer_reply mark_for_client(layer_host *layer, const char *path, DWORD access)
+/* Closes `opened`, which may be NULL. The client's handle has `access`, or with 0 the same. */
+static layer_reply hand_over(layer_host *layer, bool yes, HANDLE opened, DWORD access)
 {
-    HANDLE opened = NULL;
-    layer_reply reply = {
-        cordon_mark_on_request(layer->held, path, access, &opened) ? LAYER_YES : LAYER_NO, NULL};
+    layer_reply reply = {yes ? LAYER_YES : LAYER_NO, NULL};
     ULONG id;
     HANDLE client =
         opened && GetNamedPipeClientProcessId(layer->pipe, &id)
@@ -62,8 +61,8 @@ static layer_reply mark_for_client(layer_host *layer, const char *path, DWORD ac
             : NULL;
 
     if (client && cordon_is_process_of(client, layer->run))
-        DuplicateHandle(GetCurrentProcess(), opened, client, &reply.handle, 0, FALSE,
-                        DUPLICATE_SAME_ACCESS);
+        DuplicateHandle(GetCurrentProcess(), opened, client, &reply.handle, access, FALSE,
+                        access ? 0 : DUPLICATE_SAME_ACCESS);
     cordon_close(&client);
     cordon_close(&opened);
     return reply;
@@ -112,10 +111,15 @@ static layer_reply answer(layer_host *layer, arena *memory, const layer_request 
 {
     const char *text = cordon_narrow(memory, request->text, length);
     bool yes = false;
+    HANDLE opened;
 
     switch (request->kind) {
     case LAYER_ASK_MARK:
-        return mark_for_client(layer, text, request->number);
+        yes = cordon_mark_on_request(layer->held, text, request->number, &opened);
+        return hand_over(layer, yes, opened, 0);
+    case LAYER_ASK_INDEX:
+        opened = cordon_open_patched_index(layer->held, text);
+        return hand_over(layer, opened != NULL, opened, FILE_GENERIC_READ);
     case LAYER_ASK_PLACEHOLDER:
         yes = cordon_holds_placeholder(layer->held, text);
         break;

@@ -144,6 +144,13 @@ text_list cordon_placeholder_names(const acquisition *held);
 /* On any thread. `path` is hostile. */
 bool cordon_holds_placeholder(const acquisition *held, const char *path);
 
+/* Hidden files that git tracks count as unchanged in the index that the command sees. */
+
+/* On any thread: such a copy of `path`, which is hostile, or NULL if it needs none. */
+HANDLE cordon_open_patched_index(const acquisition *held, const char *path);
+/* With `--git commit` the command has an index of its own. Call it before the command starts. */
+void cordon_patch_private_index(const acquisition *held);
+
 /* Marking while the command runs, on one thread at a time */
 
 /*

@@ -276,6 +276,28 @@ static NTSTATUS unless_placeholder(NTSTATUS status, HANDLE *file, const OBJECT_A
     return disposition == FILE_OPEN ? NAME_NOT_FOUND : ACCESS_IS_DENIED;
 }
 
+/* git would fail on a hidden file that it tracks, so it reads an index that says not to look. */
+static void swap_git_index(HANDLE *file, const OBJECT_ATTRIBUTES *given)
+{
+    const USHORT size = sizeof(L"index") - sizeof(WCHAR);
+    const UNICODE_STRING *name = given->ObjectName;
+
+    if (!name || name->Length < size ||
+        !layer_is(
+            (UNICODE_STRING){size, size, name->Buffer + (name->Length - size) / sizeof(WCHAR)},
+            L"index"))
+        return;
+
+    UNICODE_STRING path = layer_full_path(given->RootDirectory, *name);
+    HANDLE copy =
+        path.Buffer ? layer_ask(LAYER_ASK_INDEX, 0, layer_after_prefix(path)).handle : NULL;
+    layer_free(path.Buffer);
+    if (copy) {
+        nt.NtClose(*file);
+        *file = copy;
+    }
+}
+
 static NTSTATUS NTAPI hook_NtCreateFile(HANDLE *file, ACCESS_MASK access, OBJECT_ATTRIBUTES *given,
                                         IO_STATUS_BLOCK *io, LARGE_INTEGER *size, ULONG attributes,
                                         ULONG sharing, ULONG disposition, ULONG options, void *ea,
@@ -293,6 +315,9 @@ static NTSTATUS NTAPI hook_NtCreateFile(HANDLE *file, ACCESS_MASK access, OBJECT
 
     NTSTATUS status = path.Buffer ? open_to_change(&call, path, needed) : open_as(&call, given);
     layer_free(path.Buffer);
+    if (settings.hides_paths && NT_SUCCESS(status) && !(needed & CHANGING_RIGHTS) &&
+        (access & (GENERIC_READ | FILE_READ_DATA)) && (options & FILE_SYNCHRONOUS_IO_NONALERT))
+        swap_git_index(file, given);
     return unless_placeholder(status, file, given, disposition);
 }
 
