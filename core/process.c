@@ -27,7 +27,9 @@ static cordon_status seed_cache(run_plan *plan, const cordon_command *command, c
     if (!*seeds)
         return CORDON_OK;
 
-    const char *arguments[] = {cordon_helper_program(&plan->memory, plan), "seed", NULL};
+    const char *beside = cordon_helper_beside(&plan->memory);
+    const char *arguments[] = {beside ? beside : cordon_helper_program(&plan->memory, plan), "seed",
+                               NULL};
     cordon_command helper = {arguments, command->environment, command->streams};
     text_list variables = plan->tool_variables;
     backend_run *run;

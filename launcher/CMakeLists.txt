@@ -1,11 +1,23 @@
 add_library(cordon_launcher OBJECT codex.cpp config.cpp config_file.cpp
-  facts.c help.c options.c output.c report.c report_file.c watchdog.c)
+  facts.c help.c hints.c options.c output.c report.c report_file.c watchdog.c)
 target_include_directories(cordon_launcher PUBLIC . ../core)
 target_compile_definitions(cordon_launcher PUBLIC
   $<TARGET_PROPERTY:cordon_system,INTERFACE_COMPILE_DEFINITIONS> $<$<BOOL:${MSVC}>:NOMINMAX>)
 target_compile_options(cordon_launcher PUBLIC ${hardening})
 target_link_libraries(cordon_launcher
   PUBLIC cordon_static jansson::jansson PRIVATE tomlplusplus::tomlplusplus)
+
+# Each completion script becomes a row of help.c's table.
+set(rows "")
+foreach(script IN ITEMS bash.sh zsh.zsh powershell.ps1)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "completion/${script}")
+  get_filename_component(shell "${script}" NAME_WE)
+  file(READ "completion/${script}" text HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" text "${text}")
+  string(APPEND rows "{\"${shell}\", \"${text}\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT completion.inc CONTENT "@rows@" @ONLY)
+target_include_directories(cordon_launcher PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(cordon_command command.c)
 set_target_properties(cordon_command PROPERTIES OUTPUT_NAME cordon)

@@ -33,6 +33,10 @@ static void on_fact(void *context, const cordon_fact *fact)
         return;
     call->has_answer = true;
     call->found_broken |= fact->state_code == CORDON_IS_BROKEN;
+    /* Whoever names a path wants its verdict, not the whole policy. */
+    if (chosen == ACTION_EXPLAIN && call->given.operands.count &&
+        fact->topic != CORDON_FACT_VERDICT)
+        return;
     if (chosen != ACTION_RUN && chosen != ACTION_SETUP && !call->given.json)
         print_answer(fact);
 }
@@ -147,17 +151,30 @@ static cordon_status start(invocation *call, cordon_process **process)
     return CORDON_OK;
 }
 
+static void hint(const char *text, bool is_shown)
+{
+    report_add_hint(text);
+    if (is_shown)
+        say("%s", text);
+}
+
+/* An agent reads stderr too, so only a terminal gets the hints that fit any failure. */
 static void hint_at_the_cause(const invocation *call)
 {
     const cordon_outcome *outcome = &call->result.outcome;
+    const char *const *command = call->given.operands.items;
 
     if (outcome->status == 0 || outcome->status == INTERRUPTED_ON_WINDOWS || outcome->signal ||
-        outcome->timed_out || !standard_error.is_terminal)
+        outcome->timed_out)
         return;
-    bool may_cure = ON_WINDOWS && !cordon_policy_departs(call->policy, CORDON_ISOLATION) &&
-                    help_suggests_compatible(call->given.operands.items);
-    say("the command failed; if the sandbox was in its way, `cordon explain PATH` says why%s",
-        may_cure ? ", and this tool may need `--isolation compatible`" : "");
+    if (!cordon_policy_departs(call->policy, CORDON_GIT) && command_writes_with_git(command))
+        hint("git cannot change the workspace's repository without `--git commit`", true);
+    else
+        hint("the command failed; if the sandbox was in its way, `cordon explain PATH` says why",
+             standard_error.is_terminal);
+    if (ON_WINDOWS && !cordon_policy_departs(call->policy, CORDON_ISOLATION) &&
+        command_needs_schannel(command))
+        hint("for HTTPS, this tool may need `--isolation compatible`", standard_error.is_terminal);
 }
 
 static cordon_status run(invocation *call)
@@ -199,6 +216,9 @@ static cordon_status act(invocation *call)
         TRY(cordon_setup(call->policy, error));
         if (!ON_WINDOWS)
             print("The policy is valid, and Linux needs no marks.");
+        return CORDON_OK;
+    case ACTION_COMPLETION:
+        print_verbatim(completion_script(given->operands.items[0]));
         return CORDON_OK;
     case ACTION_STATUS:
         TRY(cordon_traces(call->policy, error));

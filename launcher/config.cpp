@@ -57,6 +57,8 @@ constexpr known_key known_keys[] = {
     {"cordon.", "protect", type::array, CORDON_PROTECT},
     {"cordon.", "hide", type::array, CORDON_HIDE},
     {"cordon.", "hide_env", type::array, CORDON_HIDE_ENV},
+    {"cordon.", "hide_secrets", type::boolean, CORDON_HIDE_SECRETS},
+    {"cordon.", "start_in", type::string, CORDON_START_IN},
     {"cordon.", "allow_hosts", type::array, CORDON_ALLOW_HOST},
     {"cordon.", "publish", type::array, CORDON_PUBLISH},
     {"cordon.", "git", type::string, CORDON_GIT},
@@ -279,6 +281,8 @@ static cordon_status load(config_reader config, const options *given)
         TRY(cordon_policy_set(config.policy, CORDON_CONFIG, config.path, config.error));
         config.select_layers();
         config.apply_environment_policy();
+        // What Codex's rules let through is no exception to --hide-secrets.
+        config.policy->leading_rules = config.policy->values[CORDON_HIDE_ENV].count;
         config.apply_settings();
     }
     for (size_t i = 0; i < given->flags.count; i++) {

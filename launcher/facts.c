@@ -43,7 +43,7 @@ static void print_heading(cordon_topic topic)
         [CORDON_FACT_PROTECTED] = restricted,     [CORDON_FACT_HIDDEN] = restricted,
         [CORDON_FACT_HOST] = "Allowed hosts",     [CORDON_FACT_PORT] = "Published ports",
         [CORDON_FACT_SOCKET] = "Allowed sockets", [CORDON_FACT_GUARANTEE] = "Enforcement",
-        [CORDON_FACT_VERDICT] = "Paths",          [CORDON_FACT_VARIABLE] = "Variables",
+        [CORDON_FACT_VARIABLE] = "Variables",
     };
     static const char *current;
 
@@ -87,10 +87,10 @@ void print_answer(const cordon_fact *fact)
         print("  %-13s %s%s%s", fact->subject, fact->state, OPTIONAL_PART(": ", fact->reason));
         break;
     case CORDON_FACT_VERDICT:
-        print("  %-13s %s", fact->state, fact->subject);
-        print("  %-13s %s%s%s%s", "", fact->reason, IN_BRACKETS(fact->origin));
+        print("%-10s %s", fact->state, fact->subject);
+        print("%-10s %s%s%s%s", "", fact->reason, IN_BRACKETS(fact->origin));
         if (*fact->remedy)
-            print("  %-13s how to change it: %s", "", fact->remedy);
+            print("%-10s how to change it: %s", "", fact->remedy);
         break;
     case CORDON_FACT_TRACE:
         print_trace(fact);

@@ -1,4 +1,4 @@
-/* Guidance: --help, and the hint after a failed command. */
+/* --help and shell completion, whose scripts read the options from it. */
 #include "launcher.h"
 
 #include <string.h>
@@ -14,6 +14,7 @@ static const char *const pages[ACTION_COUNT] = {
         "  cordon doctor [OPTIONS] [--json]              try each guarantee on this machine\n"
         "  cordon status [--json]                        list what Cordon has left here\n"
         "  cordon revoke [DIR | --all]                   remove that again\n"
+        "  cordon completion bash|zsh|powershell         print a shell's completion script\n"
         "  cordon [SUBCOMMAND] --help\n"
         "  cordon --version\n",
     [ACTION_RUN] =
@@ -27,8 +28,8 @@ static const char *const pages[ACTION_COUNT] = {
     [ACTION_EXPLAIN] =
         "Usage: cordon explain [OPTIONS] [--json] [PATH...]\n"
         "\n"
-        "Prints the policy that `cordon run` would apply, and where each part came from. For each\n"
-        "PATH it prints the verdict, the rule, and what would change it. It changes nothing.\n",
+        "For each PATH, prints the verdict, the rule, and what would change it. With no PATH,\n"
+        "prints the policy that `cordon run` would apply, and where each part came from.\n",
     [ACTION_SETUP] =
         "Usage: cordon setup [OPTIONS]\n"
         "\n"
@@ -47,22 +48,31 @@ static const char *const pages[ACTION_COUNT] = {
         "Usage: cordon revoke [DIR | --all]\n"
         "\n"
         "Removes what Cordon left for DIR (default: the current folder), or for every path.\n",
+    [ACTION_COMPLETION] =
+        "Usage: cordon completion bash|zsh|powershell\n"
+        "\n"
+        "Prints a script that completes Cordon's options. Load it in the shell's start-up file:\n"
+        "  eval \"$(cordon completion bash)\"\n"
+        "  cordon completion powershell | Out-String | Invoke-Expression\n",
 };
 
 static const char policy_options[] =
     "\n"
     "Options:\n"
-    "  -C, --workspace DIR       the main writable folder, where the command starts\n"
-    "  -w, --write DIR           one more writable folder *\n"
+    "  -C, --workspace DIR       the main writable folder (default: the current one)\n"
+    "      --start-in DIR        where the command starts (default: the workspace)\n"
+    "  -w, --write PATH          one more writable folder, or file *\n"
     "      --protect PATH        keep this read-only inside a writable folder *\n"
     "      --hide PATH           make this unreadable *\n"
     "      --hide-env PATTERN    withhold these variables, as in 'AWS_*' *\n"
+    "      --hide-secrets        hide the usual credentials, .env files and secret variables\n"
     "      --read-only           make nothing writable but a private temp folder\n"
     "      --network off|on      default: off\n"
     "      --allow-host HOST[:PORT]\n"
     "                            reach this host through Cordon's proxy *\n"
     "      --publish PORT        let this machine reach that port inside *\n"
-    "      --git commit          let git add, commit, branch, merge and fetch\n"
+    "      --git read-only|commit\n"
+    "                            commit lets git add, commit, branch, merge and fetch\n"
     "      --allow-socket PATH   Linux: reach this outside Unix socket *\n"
     "      --isolation strict|compatible\n"
     "                            Windows: compatible suits more tools, but confines less\n"
@@ -84,42 +94,15 @@ void help_print(action topic)
         print_verbatim(policy_options);
 }
 
-/* Whether the first `length` bytes of `word` are in `list`, a line of words between spaces. */
-static bool is_listed(const char *list, const char *word, size_t length)
+const char *completion_script(const char *shell)
 {
-    char spaced[32] = " ";
+    static const char *const scripts[][2] = {
+#include "completion.inc"
+    };
 
-    if (length == 0 || length + 3 > sizeof(spaced))
-        return false;
-    for (size_t i = 0; i < length; i++)
-        spaced[i + 1] = cordon_lower(word[i]);
-    spaced[length + 1] = ' ';
-    return strstr(list, spaced) != NULL;
-}
-
-bool help_suggests_compatible(const char *const *command)
-{
-    /* These get their TLS from Schannel. */
-    static const char tools[] =
-        " curl cargo rustup dotnet nuget winget iwr irm wget invoke-webrequest"
-        " invoke-restmethod install-module webclient httpclient ";
-    static const char breaks[] = " \t\r\n\"'&|;(){}=.\\/";
-    const char *name = command[0];
-
-    for (const char *scan = name; *scan; scan++) {
-        if (*scan == '\\' || *scan == '/')
-            name = scan + 1;
+    for (size_t i = 0; i < COUNT_OF(scripts); i++) {
+        if (strcmp(shell, scripts[i][0]) == 0)
+            return scripts[i][1];
     }
-    size_t length = strcspn(name, ".");
-    if (!is_listed(" cmd powershell pwsh ", name, length))
-        return is_listed(tools, name, length);
-
-    while (*++command) {
-        for (const char *word = *command; *word; word += length + strspn(word + length, breaks)) {
-            length = strcspn(word, breaks);
-            if (is_listed(tools, word, length))
-                return true;
-        }
-    }
-    return false;
+    return NULL;
 }

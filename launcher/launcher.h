@@ -23,6 +23,7 @@ typedef enum action {
     ACTION_DOCTOR,
     ACTION_STATUS,
     ACTION_REVOKE,
+    ACTION_COMPLETION,
     ACTION_COUNT
 } action;
 
@@ -53,8 +54,14 @@ cordon_status config_load(cordon_policy *policy, const options *given, cordon_er
 /* help.c */
 
 void help_print(action topic);
-/* Whether the command, or a shell's script, names a tool that Windows strict mode breaks. */
-bool help_suggests_compatible(const char *const *command);
+/* NULL for a shell that has none. */
+const char *completion_script(const char *shell);
+
+/* hints.c: what a failed command's own words suggest. Each also looks into a shell's script. */
+
+/* Whether it starts a tool whose HTTPS fails in Windows' strict mode. */
+bool command_needs_schannel(const char *const *command);
+bool command_writes_with_git(const char *const *command);
 
 /* output.c: whatever the values hold, each call makes one line that is safe to show. */
 
@@ -98,6 +105,7 @@ typedef struct action_result {
 
 void report_begin(const options *given);
 void report_add(const cordon_fact *fact);
+void report_add_hint(const char *hint);
 /* Returns text that the caller frees, or NULL if memory ran out. */
 char *report_end(const action_result *result);
 /* Creates the file, out of reach of a command under `policy`, which is NULL if it is not known. */

@@ -27,6 +27,8 @@ static const option known_options[] = {
     {"--protect", 0, FOR_POLICY, SETS_POLICY, CORDON_PROTECT, NULL},
     {"--hide", 0, FOR_POLICY, SETS_POLICY, CORDON_HIDE, NULL},
     {"--hide-env", 0, FOR_POLICY, SETS_POLICY, CORDON_HIDE_ENV, NULL},
+    {"--hide-secrets", 0, FOR_POLICY, SETS_POLICY, CORDON_HIDE_SECRETS, "on"},
+    {"--start-in", 0, FOR_POLICY, SETS_POLICY, CORDON_START_IN, NULL},
     {"--read-only", 0, FOR_POLICY, SETS_POLICY, CORDON_MODE, "read-only"},
     {"--network", 0, FOR_POLICY, SETS_POLICY, CORDON_NETWORK, NULL},
     {"--allow-host", 0, FOR_POLICY, SETS_POLICY, CORDON_ALLOW_HOST, NULL},
@@ -47,7 +49,7 @@ static const option known_options[] = {
 };
 
 static const char *const action_names[ACTION_COUNT] = {"",       "run",    "explain", "setup",
-                                                       "doctor", "status", "revoke"};
+                                                       "doctor", "status", "revoke",  "completion"};
 
 /* Sets `attached` to the value in --name=VALUE or -xVALUE, else to NULL. */
 static const option *find_option(const char *word, const char **attached)
@@ -145,6 +147,10 @@ static cordon_status check_operands(const options *parsed, cordon_error *error)
     if (parsed->action == ACTION_RUN)
         return count > 0 ? CORDON_OK
                          : cordon_fail(error, CORDON_INVALID, "run needs a command after --");
+    if (parsed->action == ACTION_COMPLETION)
+        return count == 1 && completion_script(parsed->operands.items[0])
+                   ? CORDON_OK
+                   : cordon_fail(error, CORDON_INVALID, "completion takes bash, zsh or powershell");
     if (count > most)
         return cordon_fail(error, CORDON_INVALID, "unexpected argument '%s'",
                            parsed->operands.items[most]);

@@ -47,7 +47,7 @@ static const section sections[] = {
 };
 
 static thread_lock lock; /* facts come from the proxy's thread too */
-static json_t *document, *containers[COUNT_OF(sections)];
+static json_t *document, *hints, *containers[COUNT_OF(sections)];
 /* jansson's setters accept NULL for any argument and fail, so failures need only be summed. */
 static int failed;
 
@@ -88,6 +88,7 @@ void report_begin(const options *given)
 
         for (size_t i = 0; i < given->operands.count; i++)
             failed |= json_array_append_new(command, string_of(given->operands.items[i]));
+        hints = put_container(document, "hints", json_array());
     }
 
     json_t *policy = FOR_PLANS & chosen ? put_container(document, "policy", json_object()) : NULL;
@@ -118,6 +119,13 @@ void report_add(const cordon_fact *fact)
     put_number(entry, place->time, fact->time);
     failed |= place->subject ? json_array_append_new(container, entry)
                              : json_object_set_new(container, fact->subject, entry);
+    cordon_unlock(&lock);
+}
+
+void report_add_hint(const char *hint)
+{
+    cordon_lock(&lock);
+    failed |= hints && json_array_append_new(hints, string_of(hint));
     cordon_unlock(&lock);
 }
 

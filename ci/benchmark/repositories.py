@@ -70,6 +70,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         "small": Command(bench.launch(), small),
         "large": Command(bench.launch(), large),
         "commits": Command(bench.launch("--git", "commit"), large),
+        "secrets": Command(bench.launch("--hide-secrets"), large),
         "pattern": Command(bench.launch("--hide", "**/.env"), large),
     }
     times = bench.compare(commands, rounds=10, batch=25)
@@ -78,5 +79,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     yield Figure("100,000 tracked files against 10", ratio, "times", 1.1, detail=detail)
     added = (times["commits"] - times["large"]) * 1000
     yield Figure("--git commit there adds", added, "ms", None if ON_WINDOWS else 10)
+    added = (times["secrets"] - times["large"]) * 1000
+    yield Figure("--hide-secrets there adds", added, "ms", None if ON_WINDOWS else 20)
     yield Figure("--hide '**/.env' there adds", (times["pattern"] - times["large"]) * 1000, "ms")
     yield from _hostile(bench)

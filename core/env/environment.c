@@ -55,7 +55,7 @@ bool cordon_may_fetch(const run_plan *plan)
 
 bool cordon_is_writable(run_plan *plan, const char *path)
 {
-    const char *absolute = cordon_absolute(&plan->memory, plan->workspace, path);
+    const char *absolute = cordon_absolute(&plan->memory, plan->start, path);
 
     path = absolute ? cordon_resolve(&plan->memory, absolute, plan->workspace).path : "";
     for (size_t i = 0; i < plan->restricted.count; i++) {
@@ -106,7 +106,7 @@ environment cordon_environment_make(run_plan *plan, const char *const *inherited
     cordon_environment_set(&variables, "CORDON", "1");
     set_temp_folder(&variables, plan, temp);
     if (cordon_environment_get(&variables, "PWD") && !cordon_system.ignores_case)
-        cordon_environment_set(&variables, "PWD", plan->workspace);
+        cordon_environment_set(&variables, "PWD", plan->start);
     /* A read-only run has its cache in its temp folder, which has had no name until now. */
     if (!plan->cache && plan->arguments)
         (void)cordon_choose_tool_folders(plan, &variables, plan->arguments, temp);

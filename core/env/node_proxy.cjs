@@ -8,6 +8,15 @@ process.emit = function (event, warning) {
   return emit.apply(this, arguments);
 };
 
+// A worker gives that warning before it loads this file, but its stderr passes through here.
+process.on("worker", ({ stderr }) => {
+  const push = stderr.push;
+
+  stderr.push = function (chunk) {
+    return /^\(node:\d+\) \[UNDICI-EHPA\]/.test(chunk) || push.apply(this, arguments);
+  };
+});
+
 // Opens one connection for fetch, through a tunnel unless NO_PROXY names the host.
 function connect({ hostname, protocol, port, servername }, done) {
   const host = hostname.replace(/^\[|\]$/g, "");

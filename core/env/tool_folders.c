@@ -236,8 +236,11 @@ static void plan_seeding(folder_search *search, const tool_folder *tool, const c
                          const char *own)
 {
     arena *memory = &search->plan->memory;
-    const char *lock =
-        tool->lock ? cordon_absolute(memory, search->plan->workspace, tool->lock) : "";
+    const char *lock = tool->lock ? cordon_absolute(memory, search->plan->start, tool->lock) : "";
+
+    if (tool->lock && lock && cordon_file_kind(lock) == FILE_IS_MISSING)
+        lock = cordon_absolute(memory, search->plan->workspace, tool->lock);
+
     const char *stamp = stamp_of(memory, tool, users, lock ? lock : "");
     const char *words[SEED_WORDS] = {[SEED_FROM] = users,
                                      [SEED_TO] = own,
@@ -282,6 +285,15 @@ static void point_at(folder_search *search, const char *variable, const char *ow
         if (!nonempty(search, "GRADLE_RO_DEP_CACHE") &&
             cordon_file_kind(cordon_path_join(memory, caches, "modules-2")) == FILE_IS_FOLDER)
             assign(search, "GRADLE_RO_DEP_CACHE", caches);
+    } else if (ON_WINDOWS && strcmp(variable, "DOTNET_CLI_HOME") == 0) {
+        const char *settings = usual_folder(search, "APPDATA/NuGet/NuGet.Config");
+
+        assign(search, "DOTNET_ADD_GLOBAL_TOOLS_TO_PATH", "0");
+        /* On its first use NuGet insists on creating that file, and no other variable moves it. */
+        settings = settings ? cordon_absolute(memory, NULL, settings) : NULL;
+        if (settings && cordon_file_kind(settings) == FILE_IS_MISSING &&
+            is_mentioned(search, "dotnet"))
+            assign(search, "APPDATA", own);
     } else if (strcmp(variable, "GOMODCACHE") == 0 && cordon_may_fetch(search->plan)) {
         /* Go keeps the state of its checksum database there, and cannot add a module without. */
         assign(search, "GOPATH", cordon_path_join(memory, search->cache, "go-path"));
@@ -305,7 +317,7 @@ static void choose_folder(folder_search *search, const tool_folder *tool)
     bool is_chosen = users != NULL;
 
     users = is_chosen ? users : usual_folder(search, tool->usual);
-    users = users ? cordon_absolute(memory, plan->workspace, users) : NULL;
+    users = users ? cordon_absolute(memory, plan->start, users) : NULL;
     /* A folder that the user has put in a root works as it is. */
     if (users &&
         (is_chosen ? cordon_is_writable(plan, users) : cordon_plan_root_of(plan, users) != NULL))
@@ -342,6 +354,8 @@ const char *cordon_choose_tool_folders(run_plan *plan, const environment *inheri
         .plan = plan, .inherited = inherited, .arguments = arguments, .cache = cache, .seeds = ""};
 
     (void)cordon_list_folder(&plan->memory, plan->workspace, MOST_NAMES, &search.in_workspace);
+    if (!cordon_same_name(plan->start, plan->workspace))
+        (void)cordon_list_folder(&plan->memory, plan->start, MOST_NAMES, &search.in_workspace);
     (void)cordon_list_folder(&plan->memory, cache, MOST_NAMES, &search.in_cache);
     for (size_t i = 0; i < COUNT_OF(tool_folders); i++)
         choose_folder(&search, &tool_folders[i]);

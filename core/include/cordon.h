@@ -50,7 +50,7 @@ typedef struct cordon_policy cordon_policy;
 /* A list setting gains a value each time it is set; any other keeps the last. */
 typedef enum cordon_setting {
     CORDON_WORKSPACE,    /* the first root, where the command starts; default: the current folder */
-    CORDON_WRITE,        /* list: one more writable root */
+    CORDON_WRITE,        /* list: one more writable root, or one file */
     CORDON_PROTECT,      /* list: read-only although inside a root */
     CORDON_HIDE,         /* list: unreadable */
     CORDON_MODE,         /* "workspace-write" (default) or "read-only" */
@@ -67,8 +67,10 @@ typedef enum cordon_setting {
     CORDON_DENIALS,  /* "off" (default), or "on" for a CORDON_FACT_DENIED on each denied path */
     CORDON_COMPATIBILITY_LAYER, /* Windows: "on" (default) or "off" */
     CORDON_PUBLISH,             /* list: a port inside that the machine's loopback reaches */
-    CORDON_GIT,         /* "read-only" (default), or "commit" to import commits at the end */
-    CORDON_ALLOW_SOCKET /* Linux: list: an outside Unix socket that the command may reach */
+    CORDON_GIT,          /* "read-only" (default), or "commit" to import commits at the end */
+    CORDON_ALLOW_SOCKET, /* Linux: list: an outside Unix socket that the command may reach */
+    CORDON_HIDE_SECRETS, /* "off" (default) or "on": the usual credential files and variables */
+    CORDON_START_IN      /* the folder in which the command starts; default: the workspace */
 } cordon_setting;
 
 /* Returns the default policy, or NULL if memory ran out. */

@@ -25,6 +25,12 @@ endif()
 install(TARGETS cordon_command ${shipped_helper})
 install(FILES "${PROJECT_SOURCE_DIR}/docs/cordon.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 cordon_install_licences("${CMAKE_INSTALL_DOCDIR}")
+if(NOT WIN32)
+  install(FILES "${PROJECT_SOURCE_DIR}/launcher/completion/bash.sh" RENAME cordon
+    DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+  install(FILES "${PROJECT_SOURCE_DIR}/launcher/completion/zsh.zsh" RENAME _cordon
+    DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions")
+endif()
 
 # The library, as cordon::static and cordon::shared whether it is installed or built in place.
 foreach(kind IN ITEMS static shared)

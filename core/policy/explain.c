@@ -46,14 +46,16 @@ static void describe_writable(const run_plan *plan, const char *path, cordon_fac
 }
 
 /* A value that is set may be a secret, so only its name is told. */
-static void describe_variables(run_plan *plan, const value_list *rules)
+static void describe_variables(run_plan *plan, const cordon_policy *policy)
 {
-    for (size_t i = 0; i < rules->count; i++) {
-        const char *rule = rules->items[i].text, *name = rule + (*rule == '!');
+    value_list rules = cordon_variable_rules(&plan->memory, policy);
+
+    for (size_t i = 0; i < rules.count; i++) {
+        const char *rule = rules.items[i].text, *name = rule + (*rule == '!');
         cordon_fact fact = {.topic = CORDON_FACT_VARIABLE,
                             .subject = cordon_copy(&plan->memory, name, strcspn(name, "=")),
                             .state_code = *rule == '!' ? CORDON_IS_KEPT : CORDON_IS_HIDDEN,
-                            .origin = rules->items[i].origin};
+                            .origin = rules.items[i].origin};
 
         if (strchr(rule, '='))
             fact.state_code = CORDON_IS_SET;
@@ -64,14 +66,16 @@ static void describe_variables(run_plan *plan, const value_list *rules)
 void cordon_describe(run_plan *plan, const cordon_policy *policy)
 {
     static const cordon_setting scalars[] = {
-        CORDON_MODE,    CORDON_NETWORK,      CORDON_ISOLATION,           CORDON_TIMEOUT,
-        CORDON_DENIALS, CORDON_KEEP_MINUTES, CORDON_COMPATIBILITY_LAYER, CORDON_GIT,
-        CORDON_CONFIG};
+        CORDON_MODE,         CORDON_NETWORK,      CORDON_ISOLATION,           CORDON_TIMEOUT,
+        CORDON_DENIALS,      CORDON_KEEP_MINUTES, CORDON_COMPATIBILITY_LAYER, CORDON_GIT,
+        CORDON_HIDE_SECRETS, CORDON_CONFIG};
 
     if (!plan->listener.callback)
         return;
     describe_value(plan, CORDON_FACT_SETTING, "workspace", plan->workspace,
                    cordon_policy_get(policy, CORDON_WORKSPACE).origin);
+    describe_value(plan, CORDON_FACT_SETTING, "start-in", plan->start,
+                   cordon_policy_get(policy, CORDON_START_IN).origin);
     for (size_t i = 0; i < COUNT_OF(scalars); i++) {
         setting_value value = cordon_policy_get(policy, scalars[i]);
 
@@ -82,6 +86,9 @@ void cordon_describe(run_plan *plan, const cordon_policy *policy)
     for (size_t i = 0; i < plan->roots.count; i++)
         describe_writable(plan, plan->roots.items[i].path, i ? CORDON_IS_ROOT : CORDON_IS_WORKSPACE,
                           plan->roots.items[i].origin);
+    for (size_t i = 0; i < plan->writable_files.count; i++)
+        describe_writable(plan, plan->writable_files.items[i].path, CORDON_IS_ROOT,
+                          plan->writable_files.items[i].origin);
     describe_writable(plan, "a private folder for each run", CORDON_IS_TEMP, "default");
     if (plan->cache)
         describe_writable(plan, plan->cache, CORDON_IS_CACHE, "default");
@@ -92,7 +99,7 @@ void cordon_describe(run_plan *plan, const cordon_policy *policy)
     for (size_t i = 0; i < plan->allowed_sockets.count; i++)
         describe_value(plan, CORDON_FACT_SOCKET, plan->allowed_sockets.items[i], NULL,
                        policy->values[CORDON_ALLOW_SOCKET].items[i].origin);
-    describe_variables(plan, &policy->values[CORDON_HIDE_ENV]);
+    describe_variables(plan, policy);
     cordon_backend_describe(plan);
 }
 
@@ -119,8 +126,11 @@ static void explain_restricted(arena *memory, const restricted_path *entry, cord
     if (entry->kind == PROTECT_ALWAYS)
         verdict->remedy = "no option opens it; change it outside the sandbox";
     else
-        verdict->remedy = cordon_format(memory, "leave out %s %s", hidden ? "--hide" : "--protect",
-                                        entry->pattern ? entry->pattern : entry->path);
+        verdict->remedy =
+            entry->rule == cordon_secret_rule
+                ? "leave out --hide-secrets"
+                : cordon_format(memory, "leave out %s %s", hidden ? "--hide" : "--protect",
+                                entry->pattern ? entry->pattern : entry->path);
 }
 
 static void explain_writable(run_plan *plan, const plan_root *root, const char *path,
@@ -131,9 +141,8 @@ static void explain_writable(run_plan *plan, const plan_root *root, const char *
     for (size_t i = 0; i < plan->restricted.count; i++)
         pinned |= cordon_path_within(plan->restricted.items[i].path, path);
     verdict->state_code = CORDON_IS_WRITABLE;
-    verdict->reason =
-        cordon_format(&plan->memory, "inside the root %s%s", root->path,
-                      pinned ? ", but it holds protected paths and cannot be renamed" : "");
+    verdict->reason = cordon_format(&plan->memory, "inside the root %s%s", root->path,
+                                    pinned ? ", but it cannot be renamed or removed" : "");
     verdict->origin = root->origin;
     verdict->remedy = cordon_format(&plan->memory, "--protect %s", path);
 }
@@ -170,6 +179,10 @@ static void explain_outside(run_plan *plan, const cordon_policy *policy, resolve
             cordon_format(memory, "keep %s closed: %s", can_be_made ? below : folder, danger);
     else if (!objection)
         verdict->remedy = cordon_format(memory, "--write %s", folder);
+    else if (place.kind == FILE_IS_OTHER && !cordon_root_objection(memory, place.path, plan->home))
+        verdict->remedy = *cordon_path_name(place.path) == '.'
+                              ? "keep it closed, if your shell or tools take commands from it"
+                              : cordon_format(memory, "--write %s", place.path);
     else if (can_be_made)
         verdict->remedy = cordon_format(memory, "make the folder, then --write %s", below);
     else
@@ -192,6 +205,10 @@ cordon_fact cordon_verdict(run_plan *plan, const cordon_policy *policy, resolved
     const restricted_path *entry = strongest_over(
         &plan->redundant, place.path, strongest_over(&plan->restricted, place.path, NULL));
 
+    for (size_t i = 0; !root && i < plan->writable_files.count; i++) {
+        if (cordon_same_name(place.path, plan->writable_files.items[i].path))
+            root = &plan->writable_files.items[i];
+    }
     if (plan->cache && cordon_path_within(place.path, plan->cache)) {
         verdict.state_code = CORDON_IS_WRITABLE;
         verdict.reason = "inside the workspace's private cache";

@@ -208,3 +208,14 @@ cordon_status cordon_restrict_matches(run_plan *plan, const char *folder, const 
         search_folder((searched_folder){&search, folder, parts, 0});
     return search.status;
 }
+
+cordon_status cordon_restrict_match(run_plan *plan, const char *path, const char *folder,
+                                    restricted_path like, size_t *count, cordon_error *error)
+{
+    pattern_search search = {.plan = plan, .like = like, .count = count, .error = error};
+    file_kind kind = cordon_file_kind(path);
+
+    if (kind != FILE_IS_MISSING)
+        add_match(&search, path, kind, folder);
+    return search.status;
+}

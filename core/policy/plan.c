@@ -99,7 +99,22 @@ static void copy_settings(run_plan *plan, const cordon_policy *policy)
     plan->keep_seconds = (uint32_t)((keep_ms + 999) / 1000);
     plan->allowed_hosts = copy_list(&plan->memory, &policy->values[CORDON_ALLOW_HOST]);
     plan->published_ports = copy_list(&plan->memory, &policy->values[CORDON_PUBLISH]);
-    plan->variable_rules = copy_list(&plan->memory, &policy->values[CORDON_HIDE_ENV]);
+
+    value_list rules = cordon_variable_rules(&plan->memory, policy);
+    plan->variable_rules = copy_list(&plan->memory, &rules);
+}
+
+static cordon_status check_start(const run_plan *plan, cordon_error *error)
+{
+    for (size_t i = 0; i < plan->restricted.count; i++) {
+        const restricted_path *entry = &plan->restricted.items[i];
+
+        if (entry->kind == HIDE_THIS_RUN && cordon_path_within(plan->start, entry->path))
+            return cordon_fail(error, CORDON_REFUSED,
+                               "the command cannot start in %s: it is hidden (%s)", plan->start,
+                               entry->origin);
+    }
+    return CORDON_OK;
 }
 
 cordon_status cordon_plan_make(run_plan *plan, const cordon_policy *policy, cordon_error *error)
@@ -119,11 +134,16 @@ cordon_status cordon_plan_make(run_plan *plan, const cordon_policy *policy, cord
     TRY(cordon_protect_repositories(plan, error));
     TRY(cordon_restrict_asked(plan, &policy->values[CORDON_PROTECT], PROTECT_THIS_RUN, error));
     TRY(cordon_restrict_asked(plan, &policy->values[CORDON_HIDE], HIDE_THIS_RUN, error));
+    if (cordon_policy_departs(policy, CORDON_HIDE_SECRETS))
+        TRY(cordon_hide_secrets(plan, cordon_policy_get(policy, CORDON_HIDE_SECRETS).origin,
+                                error));
     TRY(protect_own_files(plan, policy, &state, error));
     if (plan->roots.count)
         plan->cache = cordon_cache_path(&plan->memory, plan->state, plan->workspace);
     TRY(cordon_finish_restrictions(plan, error));
     TRY(cordon_add_sockets(plan, policy, error));
+    TRY(cordon_check_writable_files(plan, error));
+    TRY(check_start(plan, error));
     return plan->commits ? cordon_check_commits(plan, error) : CORDON_OK;
 }
 

@@ -6,7 +6,7 @@
 
 /* A policy as it was asked for: checked text, with no path resolved yet. */
 
-enum { SETTING_COUNT = CORDON_ALLOW_SOCKET + 1 };
+enum { SETTING_COUNT = CORDON_START_IN + 1 };
 
 typedef struct setting_value {
     const char *text;
@@ -21,7 +21,8 @@ struct cordon_policy {
     value_list values[SETTING_COUNT];
     setting_value source;
     fact_listener listener;
-    int64_t started; /* on cordon_clock(), if the timeout counts from before the spawn */
+    int64_t started;      /* on cordon_clock(), if the timeout counts from before the spawn */
+    size_t leading_rules; /* those for variables that come before CORDON_HIDE_SECRETS's own */
     bool promises_wait;
 };
 
@@ -79,9 +80,11 @@ typedef struct run_plan {
     arena memory;
     fact_listener listener;
 
-    const char *workspace;   /* where the command starts */
+    const char *workspace;
+    const char *start;       /* where the command starts */
     LIST(plan_root) roots;   /* the workspace first; they may nest; none in a read-only run */
     LIST(size_t) root_order; /* their indexes, sorted by path */
+    LIST(plan_root) writable_files; /* single files outside the roots */
     /* Parents first. Each has a root or is hidden, and none lies within one as strong. */
     restricted_list restricted;
     restricted_list redundant; /* the rest, which only explanations need */
@@ -130,6 +133,7 @@ extern const char *const cordon_protected_names[PROTECTED_NAME_COUNT];
 cordon_status cordon_add_roots(run_plan *plan, const cordon_policy *policy, cordon_error *error);
 /* Call it once the restricted paths are known. */
 cordon_status cordon_add_sockets(run_plan *plan, const cordon_policy *policy, cordon_error *error);
+cordon_status cordon_check_writable_files(run_plan *plan, cordon_error *error);
 /* The innermost root that holds `path`, or NULL. */
 const plan_root *cordon_plan_root_of(const run_plan *plan, const char *path);
 /* A root that is or lies within `folder`, or NULL. */
@@ -158,6 +162,17 @@ cordon_status cordon_restrict_asked(run_plan *plan, const value_list *values, re
 /* Restricts what `pattern` matches below the canonical `folder`, if any, and adds to `*count`. */
 cordon_status cordon_restrict_matches(run_plan *plan, const char *folder, const char *pattern,
                                       restricted_path like, size_t *count, cordon_error *error);
+/* The same for one match, which lies in `folder`. */
+cordon_status cordon_restrict_match(run_plan *plan, const char *path, const char *folder,
+                                    restricted_path like, size_t *count, cordon_error *error);
+
+/* secrets.c: what --hide-secrets covers. */
+
+extern const char cordon_secret_rule[];
+
+cordon_status cordon_hide_secrets(run_plan *plan, const char *origin, cordon_error *error);
+/* The policy's rules for variables, with those for secrets in their place. */
+value_list cordon_variable_rules(arena *memory, const cordon_policy *policy);
 
 /* repositories.c */
 

@@ -64,9 +64,12 @@ static void insert_root(run_plan *plan, const char *path, const char *origin)
     order[rank] = added;
 }
 
-static bool is_in_protected_name(arena *memory, const char *path)
+static bool is_in_protected_name(arena *memory, const char *path, const char *home)
 {
-    for (size_t i = 0; i < PROTECTED_NAME_COUNT; i++) {
+    /* The home folder is never a root, so ~/.codex is the agent's own folder and no root's. */
+    bool is_in_home = home && cordon_same_name(cordon_path_parent(memory, path), home);
+
+    for (size_t i = 0; !is_in_home && i < PROTECTED_NAME_COUNT; i++) {
         if (cordon_same_name(cordon_path_name(path), cordon_protected_names[i]))
             return true;
     }
@@ -95,12 +98,14 @@ const char *cordon_root_objection(arena *memory, const char *path, const char *h
                                             : "it holds your home folder";
     if (cordon_is_system_folder(memory, path))
         return "it is a system folder";
-    return is_in_protected_name(memory, path) ? "it is or lies inside a protected path" : NULL;
+    return is_in_protected_name(memory, path, home) ? "it is or lies inside a protected path"
+                                                    : NULL;
 }
 
 static cordon_status resolve_folder(run_plan *plan, setting_value given, const char *role,
                                     resolved_path *folder, cordon_error *error)
 {
+    *folder = (resolved_path){0};
     TRY(cordon_resolve_given(&plan->memory, given.text, given.folder, folder, error));
     if (!cordon_local_prefix(folder->path))
         return cordon_fail(error, CORDON_REFUSED,
@@ -167,21 +172,77 @@ static cordon_status add_root(run_plan *plan, setting_value given, const resolve
     return CORDON_OK;
 }
 
+static cordon_status add_file(run_plan *plan, setting_value given, const resolved_path *file,
+                              cordon_error *error)
+{
+    const char *objection = cordon_root_objection(&plan->memory, file->path, plan->home);
+
+    if (!objection && cordon_file_size(file->path) < 0)
+        objection = "it is neither a folder nor a regular file";
+    if (!objection && ON_WINDOWS)
+        objection = "on Windows, only a folder can be";
+    if (objection)
+        return cordon_fail(error, CORDON_REFUSED, "%s cannot be writable (%s): %s", file->path,
+                           given.origin, objection);
+    TRY(check_links(plan, given, file, "writable", error));
+    LIST_PUSH(&plan->memory, plan->writable_files,
+              ((plan_root){file->path, cordon_format(&plan->memory, "%s", given.origin)}));
+    return CORDON_OK;
+}
+
+cordon_status cordon_check_writable_files(run_plan *plan, cordon_error *error)
+{
+    const restricted_list *lists[] = {&plan->restricted, &plan->redundant};
+    size_t kept = 0;
+
+    for (size_t i = 0; i < plan->writable_files.count; i++) {
+        plan_root file = plan->writable_files.items[i];
+
+        for (size_t list = 0; list < COUNT_OF(lists); list++) {
+            for (size_t j = 0; j < lists[list]->count; j++) {
+                const restricted_path *entry = &lists[list]->items[j];
+
+                if (cordon_path_within(file.path, entry->path))
+                    return cordon_fail(
+                        error, CORDON_REFUSED, "%s cannot be writable (%s): %s is %s (%s)",
+                        file.path, file.origin, entry->path,
+                        entry->kind == HIDE_THIS_RUN ? "hidden" : "protected", entry->rule);
+            }
+        }
+        if (!cordon_plan_root_of(plan, file.path))
+            plan->writable_files.items[kept++] = file;
+    }
+    plan->writable_files.count = kept;
+    return CORDON_OK;
+}
+
 cordon_status cordon_add_roots(run_plan *plan, const cordon_policy *policy, cordon_error *error)
 {
     setting_value given = cordon_policy_get(policy, CORDON_WORKSPACE);
+    setting_value start = cordon_policy_get(policy, CORDON_START_IN);
     const value_list *extra = &policy->values[CORDON_WRITE];
     resolved_path folder = {0};
 
     TRY(resolve_folder(plan, given, "the workspace", &folder, error));
-    plan->workspace = folder.path;
+    plan->workspace = plan->start = folder.path;
+    if (start.text) {
+        resolved_path place = {0};
+
+        TRY(resolve_folder(plan, start, "the folder to start in", &place, error));
+        plan->start = place.path;
+    }
     if (cordon_policy_departs(policy, CORDON_MODE))
         return CORDON_OK;
 
     TRY(add_root(plan, given, &folder, error));
     for (size_t i = 0; i < extra->count; i++) {
-        TRY(resolve_folder(plan, extra->items[i], "a root", &folder, error));
-        TRY(add_root(plan, extra->items[i], &folder, error));
+        cordon_status status = resolve_folder(plan, extra->items[i], "a root", &folder, error);
+
+        if (status == CORDON_OK)
+            status = add_root(plan, extra->items[i], &folder, error);
+        else if (status == CORDON_INVALID && folder.kind == FILE_IS_OTHER)
+            status = add_file(plan, extra->items[i], &folder, error);
+        TRY(status);
     }
     return CORDON_OK;
 }

@@ -43,7 +43,7 @@ cordon_status cordon_doctor(const cordon_policy *policy, cordon_error *error)
     if (!usable) {
         report(policy, "workspace", CORDON_IS_NOTE, found.message);
         plan.roots.count = plan.root_order.count = plan.restricted.count = 0;
-        plan.workspace = plan.state;
+        plan.workspace = plan.start = plan.state;
     }
     plan.cache = NULL;
     if (cordon_state_acquire(&use, &plan, &found) != CORDON_OK ||

@@ -75,6 +75,7 @@ static cordon_status make_fixtures(const scratch_tree *tree, cordon_error *error
 static void make_plan(run_plan *plan, const run_plan *host, const char *workspace)
 {
     *plan = (run_plan){.workspace = workspace,
+                       .start = workspace,
                        .state = host->state,
                        .helper = host->helper,
                        .timeout_ms = TIMEOUT_MS,

@@ -14,6 +14,7 @@ static void inherit(const char *const *entries)
 {
     cordon_plan_free(&plan);
     plan = (run_plan){.workspace = scratch_folder("work"), .helper = scratch("tools")};
+    plan.start = plan.workspace;
     inherited = entries;
 }
 

@@ -69,7 +69,7 @@ cordon_status cordon_launch_make(launch *start, run_plan *plan, const cordon_com
         LIST_PUSH(memory, start->sockets,
                   ((allowed_socket){.path = plan->allowed_sockets.items[i]}));
     start->forwards_ports = cordon_forwards_any(plan);
-    start->workspace = plan->workspace;
+    start->workspace = plan->start;
     start->deadline = plan->deadline;
     start->landlock = cordon_landlock_version();
     start->is_root = geteuid() == 0;

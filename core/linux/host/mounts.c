@@ -227,6 +227,9 @@ void cordon_add_mounts(launch *start, run_plan *plan)
         add_bind(start, plan, (bind_mount){.path = plan->workspace});
     if (cordon_path_within(plan->helper, "/dev/shm"))
         add_bind(start, plan, (bind_mount){plan->helper, .is_state = true});
+    for (size_t i = 0; i < plan->writable_files.count; i++)
+        add_bind(start, plan,
+                 (bind_mount){plan->writable_files.items[i].path, .is_writable = true});
     if (plan->cache)
         add_bind(start, plan, (bind_mount){plan->cache, .is_writable = true, .is_state = true});
     if (plan->private_git.folder)

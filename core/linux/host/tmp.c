@@ -63,6 +63,7 @@ void cordon_add_tmp(launch *start, run_plan *plan)
         add_tmp_entry(memory, &start->tmp_needed, start->unmirrored.items[i], "/");
     for (size_t i = 0; i < start->sockets.count; i++)
         add_tmp_entry(memory, &start->tmp_needed, start->sockets.items[i].path, "/");
+    add_tmp_entry(memory, &start->tmp_needed, plan->start, "/");
     start->tmp_most_mounts = FEW_TMP_MOUNTS;
     for (size_t i = 0; i < start->arguments.count; i++)
         add_named_entries(start, memory, start->arguments.items[i]);

@@ -66,7 +66,7 @@ static cordon_status start_command(backend_run *run, const cordon_command *comma
     environment variables =
         cordon_environment_make(plan, command->environment, run->held.temp, proxy_port);
     process_options options = {.variables = &variables,
-                               .folder = plan->workspace,
+                               .folder = plan->start,
                                .streams = command->streams,
                                .run = run->held.run,
                                .token = run->token,
@@ -75,7 +75,7 @@ static cordon_status start_command(backend_run *run, const cordon_command *comma
                                .desktop = run->desktop.name};
     PROCESS_INFORMATION child;
 
-    TRY(cordon_prepare_command(&variables, plan->workspace, command->arguments, &options.command,
+    TRY(cordon_prepare_command(&variables, plan->start, command->arguments, &options.command,
                                error));
     TRY(cordon_desktop_await(&run->desktop, error));
     TRY(cordon_create_process(&options, &child, error));

@@ -128,7 +128,17 @@ NODE = "fetch(process.argv[1]).then(answer => answer.text()).then(console.log)"
 def fetching(tree, runtime):
     if runtime == "node":
         return [program("node"), "-e", NODE]
-    return [program("java"), "-XX:-UsePerfData", tree.write(tree.outside / "Fetch.java", JAVA)]
+    if runtime == "worker":
+        script = "new (require('worker_threads').Worker)(process.argv[1], "
+        script += "{eval: true, argv: process.argv.slice(2)})"
+        return [program("node"), "-e", script, NODE.replace("[1]", ".at(-1)")]
+    # Neither option silences the line with which Java announces options from a variable.
+    return [
+        program("java"),
+        "-XX:-UsePerfData",
+        "-XX:-PrintWarnings",
+        tree.write(tree.outside / "Fetch.java", JAVA),
+    ]
 
 
 def own_lines(run):
@@ -142,6 +152,7 @@ def own_lines(run):
         ("node", "address"),
         ("node", "https"),
         ("node", "name"),
+        ("worker", "name"),
         pytest.param("java", "address", marks=slow),
         pytest.param("java", "name", marks=[slow, linux_only]),
     ],
