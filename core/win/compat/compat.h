@@ -23,6 +23,7 @@ typedef struct layer_host {
     thread server;
     arena memory; /* the server's */
     text_list reported;
+    text_list denied[2]; /* paths that could not be read, and written */
 } layer_host;
 
 /* load.c */

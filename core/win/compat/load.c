@@ -96,6 +96,7 @@ static bool make_settings(layer_host *layer)
     settings->ntdll = (BYTE *)GetModuleHandleW(L"ntdll.dll");
     settings->level = SANDBOX_LEVEL;
     settings->is_restricted = !plan->compatible;
+    settings->reports_denials = plan->reports_denials;
     settings->is_offline = !plan->network;
     (void)swprintf(settings->pipe, COUNT_OF(settings->pipe), L"\\\\.\\pipe\\cordon-%llx",
                    (unsigned long long)layer->run.key);

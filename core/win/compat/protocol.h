@@ -19,6 +19,7 @@ typedef struct layer_settings {
     bool is_restricted; /* the token has restricting SIDs */
     bool is_offline;
     bool hides_paths;
+    bool reports_denials;
     WCHAR pipe[40];
     WCHAR directory[64]; /* an object directory that only this run can write to */
     WCHAR computer[64];
@@ -46,6 +47,7 @@ typedef enum layer_request_kind {
     LAYER_ASK_TERMINATE,   /* number: a process ID. Yes if it is one of the run's */
     LAYER_NOT_ENTERED,     /* text: a program; number: a layer_entry */
     LAYER_ASK_HOST,        /* text: NAME to look up, or "[NAME] ADDRESS:PORT". Yes if allowed */
+    LAYER_DENIED,          /* text: a path; number: whether the call would have changed it */
     LAYER_REFUSED_VOLUME,  /* text: a path */
     LAYER_REFUSED_DELETE   /* text: a path */
 } layer_request_kind;

@@ -9,6 +9,7 @@
 #include "win/compat/compat.h"
 
 enum { MOST_REPORTS = 100, REPORTED_TEXT_LIMIT = 1024, CLIENT_LIMIT_MS = 10000 };
+enum { MOST_DENIALS = 4000, DENIED_PATH_LIMIT = 4096 };
 
 /* Reports each subject once, and no more than a person would read. */
 static void report(layer_host *layer, cordon_fact fact)
@@ -43,6 +44,9 @@ cordon_status cordon_layer_do_without(layer_host *layer, const char *program, la
         [LAYER_UNKNOWN_STUB] = "its ntdll has code that the layer does not recognise",
         [LAYER_FAILED] = "the layer could not be mapped into it"};
 
+    if (layer->plan->reports_denials && (!program || *program))
+        warn(layer, "--denials",
+             "it sees nothing of programs that run without the compatibility layer", NULL);
     if (program && why > LAYER_ENTERED && why <= LAYER_FAILED)
         report(layer, (cordon_fact){.topic = CORDON_FACT_WITHOUT_LAYER,
                                     .subject = program,
@@ -106,6 +110,34 @@ static const char *usual_path(arena *memory, const char *text)
     return strncmp(text, "UNC\\", 4) == 0 ? cordon_format(memory, "\\%s", text + 3) : text;
 }
 
+/* Only kept for now: judging a path takes the plan's memory, which belongs to the caller's thread.
+ */
+static void keep_denial(layer_host *layer, const char *path, text_list *denied)
+{
+    bool is_new = layer->plan->reports_denials && denied->count < MOST_DENIALS &&
+                  strlen(path) <= DENIED_PATH_LIMIT && cordon_local_prefix(path);
+
+    for (size_t i = 0; is_new && i < denied->count; i++)
+        is_new = strcmp(denied->items[i], path) != 0;
+    if (!is_new)
+        return;
+
+    const char *kept = cordon_copy(&layer->memory, path, strlen(path));
+    LIST_PUSH(&layer->memory, *denied, kept);
+}
+
+static void report_denials(layer_host *layer, const text_list *denied, denied_access access)
+{
+    for (size_t i = 0; i < denied->count; i++) {
+        const char *path = cordon_absolute(&layer->memory, NULL, denied->items[i]);
+
+        /* The system's own folders are closed outside the sandbox too. */
+        if (path && *cordon_path_name(path) &&
+            (access == DENIED_READ || !cordon_is_system_folder(&layer->memory, path)))
+            cordon_report_denial(layer->plan, path, access);
+    }
+}
+
 static layer_reply answer(layer_host *layer, arena *memory, const layer_request *request,
                           size_t length)
 {
@@ -131,6 +163,9 @@ static layer_reply answer(layer_host *layer, arena *memory, const layer_request 
         break;
     case LAYER_ASK_HOST:
         yes = layer->proxy && length <= REPORTED_TEXT_LIMIT && may_reach(layer, memory, text);
+        break;
+    case LAYER_DENIED:
+        keep_denial(layer, text, &layer->denied[request->number != 0]);
         break;
     case LAYER_REFUSED_VOLUME:
         warn(layer, usual_path(memory, text),
@@ -222,6 +257,8 @@ void cordon_layer_stop_serving(layer_host *layer)
         SetEvent(layer->stop);
         cordon_cancel_marking(layer->held);
         cordon_thread_join(&layer->server);
+        report_denials(layer, &layer->denied[0], DENIED_READ);
+        report_denials(layer, &layer->denied[1], DENIED_WRITE);
     }
     cordon_close(&layer->stop);
     cordon_arena_free(&layer->memory);

@@ -146,6 +146,9 @@ UNICODE_STRING layer_full_path(HANDLE root, UNICODE_STRING name);
 /* The same, from a folder's path without that prefix. */
 UNICODE_STRING layer_join_path(UNICODE_STRING folder, UNICODE_STRING name);
 UNICODE_STRING layer_after_prefix(UNICODE_STRING path);
+/* For --denials: these tell the launcher if a call's final `status` is a denial, and return it. */
+NTSTATUS layer_observe(NTSTATUS status, UNICODE_STRING path, bool changes);
+NTSTATUS layer_observe_open(NTSTATUS status, const OBJECT_ATTRIBUTES *given, bool changes);
 UNICODE_STRING layer_parent(UNICODE_STRING path);
 /* Its DACL and label, for the caller to free, or NULL. */
 void *layer_read_descriptor(HANDLE object);

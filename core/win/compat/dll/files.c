@@ -263,6 +263,24 @@ static NTSTATUS open_to_change(const open_call *call, UNICODE_STRING path, ACCES
     return status;
 }
 
+NTSTATUS layer_observe(NTSTATUS status, UNICODE_STRING path, bool changes)
+{
+    if (status == ACCESS_IS_DENIED && settings.reports_denials && path.Buffer)
+        layer_ask(LAYER_DENIED, changes, layer_after_prefix(path));
+    return status;
+}
+
+NTSTATUS layer_observe_open(NTSTATUS status, const OBJECT_ATTRIBUTES *given, bool changes)
+{
+    if (status != ACCESS_IS_DENIED || !settings.reports_denials || !given || !given->ObjectName)
+        return status;
+
+    UNICODE_STRING path = layer_full_path(given->RootDirectory, *given->ObjectName);
+    layer_observe(status, path, changes);
+    layer_free(path.Buffer);
+    return status;
+}
+
 static NTSTATUS unless_placeholder(NTSTATUS status, HANDLE *file, const OBJECT_ATTRIBUTES *given,
                                    ULONG disposition)
 {
@@ -318,7 +336,8 @@ static NTSTATUS NTAPI hook_NtCreateFile(HANDLE *file, ACCESS_MASK access, OBJECT
     if (settings.hides_paths && NT_SUCCESS(status) && !(needed & CHANGING_RIGHTS) &&
         (access & (GENERIC_READ | FILE_READ_DATA)) && (options & FILE_SYNCHRONOUS_IO_NONALERT))
         swap_git_index(file, given);
-    return unless_placeholder(status, file, given, disposition);
+    return layer_observe_open(unless_placeholder(status, file, given, disposition), given,
+                              (needed & CHANGING_RIGHTS) != 0);
 }
 
 static NTSTATUS(NTAPI *real_open)(HANDLE *, ACCESS_MASK, OBJECT_ATTRIBUTES *, IO_STATUS_BLOCK *,
@@ -327,11 +346,12 @@ static NTSTATUS(NTAPI *real_open)(HANDLE *, ACCESS_MASK, OBJECT_ATTRIBUTES *, IO
 static NTSTATUS NTAPI hook_NtOpenFile(HANDLE *file, ACCESS_MASK access, OBJECT_ATTRIBUTES *given,
                                       IO_STATUS_BLOCK *io, ULONG sharing, ULONG options)
 {
-    if (!(access & (CHANGING_RIGHTS | MAXIMUM_ALLOWED)))
-        return unless_placeholder(real_open(file, access, given, io, sharing, options), file, given,
-                                  FILE_OPEN);
-    return hook_NtCreateFile(file, access, given, io, NULL, 0, sharing, FILE_OPEN, options, NULL,
-                             0);
+    if (access & (CHANGING_RIGHTS | MAXIMUM_ALLOWED))
+        return hook_NtCreateFile(file, access, given, io, NULL, 0, sharing, FILE_OPEN, options,
+                                 NULL, 0);
+
+    NTSTATUS status = real_open(file, access, given, io, sharing, options);
+    return layer_observe_open(unless_placeholder(status, file, given, FILE_OPEN), given, false);
 }
 
 void layer_hook_files(BYTE *ntdll)

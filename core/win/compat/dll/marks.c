@@ -41,21 +41,19 @@ NTSTATUS layer_delete_on_close(HANDLE file)
 }
 
 /* A name alone, with no folder, means one beside the file. */
-static layer_reply ask_for_target(HANDLE file, const FILE_RENAME_INFO *target)
+static UNICODE_STRING path_of_target(HANDLE file, const FILE_RENAME_INFO *target)
 {
     USHORT size = (USHORT)target->FileNameLength;
     UNICODE_STRING name = {size, size, (WCHAR *)target->FileName};
 
     if (target->RootDirectory || (size && name.Buffer[0] == L'\\'))
-        return ask_by_name(target->RootDirectory, name, DELETE);
+        return layer_full_path(target->RootDirectory, name);
 
     UNICODE_STRING own = layer_full_path(file, (UNICODE_STRING){0});
     UNICODE_STRING path =
         own.Buffer ? layer_join_path(layer_after_prefix(layer_parent(own)), name) : own;
-    layer_reply reply = layer_ask_to_mark(path, DELETE);
     layer_free(own.Buffer);
-    layer_free(path.Buffer);
-    return reply;
+    return path;
 }
 
 static NTSTATUS NTAPI hook_NtSetInformationFile(HANDLE file, IO_STATUS_BLOCK *io, void *given,
@@ -68,7 +66,8 @@ static NTSTATUS NTAPI hook_NtSetInformationFile(HANDLE file, IO_STATUS_BLOCK *io
         !(links || kind == RENAME_INFORMATION || kind == RENAME_INFORMATION_EX))
         return status;
 
-    layer_reply reply = ask_for_target(file, given);
+    UNICODE_STRING target = path_of_target(file, given);
+    layer_reply reply = layer_ask_to_mark(target, DELETE);
     /* The target is a hard link from elsewhere, which can be removed but not replaced. */
     if (reply.handle && (*(const BYTE *)given & REPLACE_IF_EXISTS))
         layer_delete_on_close(reply.handle);
@@ -76,7 +75,11 @@ static NTSTATUS NTAPI hook_NtSetInformationFile(HANDLE file, IO_STATUS_BLOCK *io
         nt.NtClose(reply.handle);
     if (links)
         ask_by_name(file, (UNICODE_STRING){0}, FILE_WRITE_ATTRIBUTES);
-    return reply.answer == LAYER_YES ? real_set(file, io, given, size, kind) : status;
+    if (reply.answer == LAYER_YES)
+        status = real_set(file, io, given, size, kind);
+    layer_observe(status, target, true);
+    layer_free(target.Buffer);
+    return status;
 }
 
 static NTSTATUS(NTAPI *real_delete)(OBJECT_ATTRIBUTES *);
@@ -90,7 +93,8 @@ static NTSTATUS NTAPI hook_NtDeleteFile(OBJECT_ATTRIBUTES *given)
 
     layer_reply reply = ask_by_name(given->RootDirectory, *given->ObjectName, DELETE);
     if (!reply.handle)
-        return reply.answer == LAYER_YES ? real_delete(given) : status;
+        return layer_observe_open(reply.answer == LAYER_YES ? real_delete(given) : status, given,
+                                  true);
     status = layer_delete_on_close(reply.handle);
     nt.NtClose(reply.handle);
     return status;
