@@ -130,6 +130,18 @@ def test_access_check_says_no_where_writing_fails(box, host, tree):
     assert said == [each.ok for each in answers[2:]], f"AccessCheck says {said}"
 
 
+@requirement("ORDINARY-CALLS")
+def test_output_below_a_process_with_no_console(box, host, tree):
+    """cmd.exe names no streams for its child, and counts on sharing a console with it."""
+    start = "import subprocess, sys; subprocess.run(sys.argv[2:], creationflags=int(sys.argv[1]), "
+    python = [sys.executable, "-I", "-c", start + "stdout=sys.stdout)"]
+    shell = [os.environ["COMSPEC"], "/d", "/c", tree.probe, "say", "heard"]
+    words = [*python, DETACHED_PROCESS, *python, 0, *shell]
+    control("heard" in host.run(words).output, "the output is lost")
+    run = box.run(words)
+    assert "heard" in run.output, f"should work, but the output is lost; {run}"
+
+
 def make_private_folder(box, tree):
     folder = tree.name(tree.workspace)
     steps = [["hooked", "private-folder", folder], ["hooked", "create", folder / "file"]]

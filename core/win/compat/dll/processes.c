@@ -72,7 +72,8 @@ static BOOL(WINAPI *real_create_internal)(HANDLE, void *, void *, void *, void *
 /*
  * Every CreateProcess call ends here. A write-restricted child dies creating a console, so one that
  * would get a new one shares ours, or has none if we have none. Nobody could have seen the new one,
- * so what the child would have written to it goes nowhere.
+ * so what the child would have written to it goes nowhere. A child that asked for no new console
+ * gets our streams, as it would have if we had not lost ours in this way.
  */
 static BOOL WINAPI hook_CreateProcessInternalW(HANDLE token, void *program, void *line,
                                                void *for_process, void *for_thread, BOOL inherit,
@@ -80,18 +81,20 @@ static BOOL WINAPI hook_CreateProcessInternalW(HANDLE token, void *program, void
                                                STARTUPINFOW *startup, void *child, void *new_token)
 {
     const DWORD new_console = CREATE_NEW_CONSOLE | CREATE_NO_WINDOW;
-    bool has_console = layer_own_parameters()->console != NULL;
+    const process_parameters *own = layer_own_parameters();
     STARTUPINFOEXW changed;
 
-    if (startup && !(flags & DETACHED_PROCESS) && ((flags & new_console) || !has_console)) {
+    if (startup && !(flags & DETACHED_PROCESS) && ((flags & new_console) || !own->console)) {
         memcpy(&changed, startup,
                flags & EXTENDED_STARTUPINFO_PRESENT ? sizeof(changed) : sizeof(*startup));
         startup = &changed.StartupInfo;
-        flags = (flags & ~new_console) | (has_console ? 0 : DETACHED_PROCESS);
-        if (has_console && !(startup->dwFlags & STARTF_USESTDHANDLES)) {
+        if (!(startup->dwFlags & STARTF_USESTDHANDLES)) {
             startup->dwFlags |= STARTF_USESTDHANDLES;
-            startup->hStdInput = startup->hStdOutput = startup->hStdError = NULL;
+            startup->hStdInput = flags & new_console ? NULL : own->streams[0];
+            startup->hStdOutput = flags & new_console ? NULL : own->streams[1];
+            startup->hStdError = flags & new_console ? NULL : own->streams[2];
         }
+        flags = (flags & ~new_console) | (own->console ? 0 : DETACHED_PROCESS);
     }
     return real_create_internal(token, program, line, for_process, for_thread, inherit, flags,
                                 variables, folder, startup, child, new_token);
