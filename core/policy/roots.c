@@ -179,8 +179,6 @@ static cordon_status add_file(run_plan *plan, setting_value given, const resolve
 
     if (!objection && cordon_file_size(file->path) < 0)
         objection = "it is neither a folder nor a regular file";
-    if (!objection && ON_WINDOWS)
-        objection = "on Windows, only a folder can be";
     if (objection)
         return cordon_fail(error, CORDON_REFUSED, "%s cannot be writable (%s): %s", file->path,
                            given.origin, objection);

@@ -128,7 +128,6 @@ for path in sys.argv[1:]:
 """
 
 
-@linux_only
 @pytest.mark.parametrize("more", [[], ["--hide", "~/absent"]])
 def test_one_file_can_be_writable(box, more):
     chosen, other = write(box.home / ".agent.json"), write(box.home / ".bashrc")

@@ -81,11 +81,8 @@ static void put_mark(builder *out, mark meaning, BYTE flags)
 {
     sid trustee = cordon_mark_sid(meaning);
 
-    if (meaning.kind == MARK_GRANT)
-        put(out, ACCESS_ALLOWED_ACE_TYPE, flags, GRANTED_RIGHTS, &trustee);
-    else
-        put(out, ACCESS_DENIED_ACE_TYPE, flags,
-            meaning.kind >= ANCHOR_ROOT ? FILE_WRITE_EA : DENIED_RIGHTS, &trustee);
+    put(out, ACCESS_DENIED_ACE_TYPE, flags,
+        meaning.kind >= ANCHOR_ROOT ? FILE_WRITE_EA : DENIED_RIGHTS, &trustee);
 }
 
 static void put_note(builder *out, addition which, BYTE flags)
@@ -225,9 +222,12 @@ static void put_grants(builder *out, const layout *plan, bool explicit_ones, boo
         own &= at != plan->how->above;
 
         bool is_explicit = own || plan->protected_dacl || (plan->own.is_open && !plan->inherited);
+        sid trustee = cordon_mark_sid((mark){MARK_GRANT, at->anchor.key, 0});
+        /* A file that is a root by itself could not be made again. */
+        DWORD rights = own && !plan->how->is_folder ? GRANTED_RIGHTS & ~DELETE : GRANTED_RIGHTS;
         if (at->anchor.kind == ANCHOR_ROOT && (is_explicit ? explicit_ones : inherited_ones))
-            put_mark(out, (mark){MARK_GRANT, at->anchor.key, 0},
-                     plan->inheritance | (is_explicit ? 0 : INHERITED_ACE));
+            put(out, ACCESS_ALLOWED_ACE_TYPE, plan->inheritance | (is_explicit ? 0 : INHERITED_ACE),
+                rights, &trustee);
     }
 }
 

@@ -54,13 +54,14 @@ static bool visit(walk *self, walk_step *step)
 {
     HANDLE object = open_by_force(step->name, DELETE | FILE_READ_ATTRIBUTES);
     object_info info;
+    bool is_known = object && cordon_inspect(object, &info);
+    bool is_folder = is_known && info.is_folder && !info.is_link;
 
-    if (!object || !cordon_inspect(object, &info))
-        note_failure(self);
-    else if (!info.is_folder || info.is_link)
+    if (is_folder)
+        step->below.handle = open_by_force((object_name){object, L"", 0}, DELETE | LIST_ACCESS);
+    else if (is_known)
         delete_object(self, object);
-    else if ((step->below.handle =
-                  open_by_force((object_name){object, L"", 0}, DELETE | LIST_ACCESS)) == NULL)
+    if (!is_known || (is_folder && !step->below.handle))
         note_failure(self);
     cordon_close(&object);
     return true;

@@ -33,12 +33,17 @@ cordon_status cordon_hold_tree(acquisition *held, const char *path, mark_kind ki
     identity who;
 
     *tree = cordon_alloc(memory, sizeof(**tree));
-    LIST_PUSH(memory, held->trees, *tree);
+    LIST_PUSH(memory, held->trees, *tree); /* NOLINT(bugprone-sizeof-expression) */
     TRY(cordon_check_memory(memory, error));
 
     pin *top = &(*tree)->top;
     top->path = path;
-    top->handle = cordon_open_exactly(memory, path, PIN_ACCESS, PIN_SHARING);
+    /* A pin would fail a command that opens the file without sharing, and its grant lacks DELETE.
+     */
+    top->handle =
+        kind == ANCHOR_ROOT && !cordon_plan_root_of(held->plan, path)
+            ? cordon_open_exactly(memory, path, FILE_READ_ATTRIBUTES | READ_CONTROL, SHARE_ALL)
+            : cordon_open_exactly(memory, path, PIN_ACCESS, PIN_SHARING);
     if (!top->handle || !cordon_identify(top->handle, &who))
         return cordon_fail_to_edit(error, purpose, path);
     if (who.info.is_link)
@@ -123,7 +128,7 @@ cordon_status cordon_hide(acquisition *held, held_tree *tree, tree_editor *edito
     mark anchor = {ANCHOR_HIDE, cordon_file_key(tree->volume, top->info.id), 0};
     tree_edit edit = {
         .path = top->path, .key = anchor.key, .extent = EXTENT_WHOLE, .added = anchor};
-    record entry;
+    record entry = {0};
 
     TRY(cordon_use_tree(held, tree, top, anchor, &entry, error));
     TRY(cordon_apply_unless_unchanged(held, editor, &edit, top->info.is_folder, error));
@@ -285,6 +290,36 @@ static cordon_status acquire_root(locked_tree *now, const plan_root *root)
     return CORDON_OK;
 }
 
+/* It is a root with nothing below it. */
+static cordon_status acquire_file(locked_tree *now)
+{
+    held_tree *tree = now->tree;
+    tree_edit edit = {.path = tree->top.path,
+                      .key = tree->anchor.key,
+                      .added = tree->anchor,
+                      .labels = LABELS_ALL_LOWERED};
+    bool was_idle = !cordon_in_use(tree->anchor.key);
+
+    if (tree->top.info.link_count > 1)
+        return cordon_fail(
+            now->error, CORDON_REFUSED,
+            "%s cannot be writable: it has a hard link, which would be writable too; "
+            "replace it with a copy",
+            edit.path);
+    LIST_PUSH(now->held->state.memory, now->held->sids, ((mark){MARK_GRANT, edit.key, 0}));
+    LIST_PUSH(now->held->state.memory, tree->lowered, edit.path);
+    /* The command cannot ask for it again, so no other run may restore its label. */
+    tree->without_layer = cordon_start_using(cordon_notice_key(edit.key, NOTICE_WITHOUT_LAYER));
+    TRY(cordon_use_tree(now->held, tree, &tree->top, tree->anchor, &now->entry, now->error));
+    TRY(look_at_top(now, was_idle));
+    if (!now->entry.checked)
+        announce(now->held, &now->entry, &edit);
+    now->entry.checked = cordon_now();
+    TRY(cordon_record_update(&now->held->state, &now->entry, now->error));
+    tree->is_counted = true;
+    return cordon_apply(&now->editor, &edit, now->error);
+}
+
 /* `root` is NULL for a hidden path. */
 static cordon_status acquire_tree(acquisition *held, const char *path, const plan_root *root,
                                   cordon_error *error)
@@ -293,7 +328,9 @@ static cordon_status acquire_tree(acquisition *held, const char *path, const pla
     cordon_status status = cordon_hold_tree(held, path, root ? ANCHOR_ROOT : ANCHOR_HIDE,
                                             &now.editor, &now.tree, error);
 
-    if (status == CORDON_OK)
+    if (status == CORDON_OK && root && !now.tree->top.info.is_folder)
+        status = acquire_file(&now);
+    else if (status == CORDON_OK)
         status = root ? acquire_root(&now, root)
                       : cordon_hide(held, now.tree, &now.editor, &now.tree->top, error);
     cordon_editor_close(&now.editor);
@@ -304,14 +341,14 @@ static cordon_status plan_sids(acquisition *held, cordon_error *error)
 {
     const run_plan *plan = held->plan;
     uint64_t digest = 1;
-    size_t count = 0;
+    size_t count = 0, roots = plan->roots.count + plan->writable_files.count;
 
-    if (plan->roots.count > ROOT_LIMIT)
+    if (roots > ROOT_LIMIT)
         return cordon_fail(
             error, CORDON_REFUSED,
             "a run on Windows can have %d roots, and this one has %zu; give a folder "
             "that holds several of them",
-            ROOT_LIMIT, plan->roots.count);
+            ROOT_LIMIT, roots);
     LIST_PUSH(held->state.memory, held->sids, held->run);
     LIST_PUSH(held->state.memory, held->sids, ((mark){MARK_DENY_ALL, 0, 0}));
     LIST_PUSH(held->state.memory, held->sids, ((mark){MARK_DENY_OTHERS, 0, 0}));
@@ -342,6 +379,9 @@ cordon_status cordon_acquire(acquisition *held, cordon_error *error)
     TRY(plan_sids(held, error));
     for (size_t i = 0; i < plan->roots.count; i++)
         TRY(acquire_tree(held, plan->roots.items[i].path, &plan->roots.items[i], error));
+    for (size_t i = 0; i < plan->writable_files.count; i++)
+        TRY(acquire_tree(held, plan->writable_files.items[i].path, &plan->writable_files.items[i],
+                         error));
     for (size_t i = 0; i < plan->restricted.count; i++) {
         if (!plan->restricted.items[i].root)
             TRY(acquire_tree(held, plan->restricted.items[i].path, NULL, error));

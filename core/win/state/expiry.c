@@ -160,7 +160,7 @@ static void check_folders(state_folder *state, record *entry)
     }
     cordon_editor_close(&editor);
 
-    const char *path;
+    const char *path = NULL;
     editor.state = state->path;
     if (is_checked && cordon_open_recorded(entry, &editor, &path, &ignored) == CORDON_OK &&
         cordon_record_load(state, entry->anchor, entry, &ignored) == CORDON_OK && entry->path) {
@@ -182,7 +182,7 @@ static uint64_t sweep_tree(const char *state_path, mark anchor, int64_t deadline
                           .deadline = deadline,
                           .stop_key = cordon_notice_key(anchor.key, NOTICE_WANTED)};
     cordon_error ignored; /* the record stays, and the next sweep tries again */
-    const char *path;
+    const char *path = NULL;
     record entry;
 
     if (!needs_settling(&state, anchor, &entry)) {

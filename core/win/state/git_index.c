@@ -71,10 +71,9 @@ HANDLE cordon_open_patched_index(const acquisition *held, const char *path)
 
     const wchar_t *text =
         bytes.size ? cordon_wide(&memory, cordon_format(&memory, "index-%016" PRIx64, name)) : NULL;
-    HANDLE copy =
-        text ? cordon_create((object_name){held->temp_pin, text, wcslen(text)}, FILE_IS_OTHER,
-                             FILE_GENERIC_READ | FILE_GENERIC_WRITE | DELETE, SHARE_ALL, NULL)
-             : NULL;
+    HANDLE copy = text ? cordon_create((object_name){held->temp_pin, text, wcslen(text)},
+                                       FILE_IS_OTHER, FILE_ALL_ACCESS, SHARE_ALL, NULL)
+                       : NULL;
     if (copy && !(cordon_delete_on_close(copy) && write_index(copy, bytes, real.path)))
         cordon_close(&copy);
     cordon_arena_free(&memory);

@@ -298,7 +298,7 @@ static NTSTATUS unless_placeholder(NTSTATUS status, HANDLE *file, const OBJECT_A
 static void swap_git_index(HANDLE *file, const OBJECT_ATTRIBUTES *given)
 {
     const USHORT size = sizeof(L"index") - sizeof(WCHAR);
-    const UNICODE_STRING *name = given->ObjectName;
+    const UNICODE_STRING *name = given ? given->ObjectName : NULL;
 
     if (!name || name->Length < size ||
         !layer_is(
