@@ -16,6 +16,7 @@
 
 enum {
     MOST_OVERLAYS = 64,
+    MOST_NEEDED = 256,
     MOST_OWN_ENTRIES = 1000, /* what a command leaves must not slow the next launch */
     CROWDED_PERIOD_MS = 1000
 };
@@ -35,6 +36,7 @@ static struct {
     int overlay;          /* of the host's whole folder, or -1 */
     int overlays[MOST_OVERLAYS];
     size_t overlay_count, count;
+    ino_t needed_inodes[MOST_NEEDED];
     listing listed;
     int64_t next_update;
     bool is_active, is_starting, is_crowded, is_shared, has_mounts;
@@ -144,13 +146,25 @@ static entry_kind wanted_for(const char *name, entry_kind present)
                                                                                : ENTRY_LINK;
 }
 
+/* Under a new name it would show without the mounts that hide paths in it. */
+static bool is_needed_entry_renamed(const char *name, const struct stat *real)
+{
+    size_t count = tmp.start->tmp_needed.count;
+
+    for (size_t i = 0; i < count && i < MOST_NEEDED; i++)
+        if (tmp.needed_inodes[i] == real->st_ino)
+            return !is_listed(&tmp.start->tmp_needed, name);
+    return count > MOST_NEEDED && !tmp.is_starting;
+}
+
 /* False if it needs a mount and can have none. */
 static bool show_entry(void *unused, const char *name)
 {
     struct stat real, found;
 
     (void)unused;
-    if (cordon_is_mount_point(tmp.own, name) == 1 || !is_shown(name, &real))
+    if (cordon_is_mount_point(tmp.own, name) == 1 || !is_shown(name, &real) ||
+        is_needed_entry_renamed(name, &real))
         return true;
 
     entry_kind present = examine(name, &found), wanted = wanted_for(name, present);
@@ -270,6 +284,9 @@ void cordon_tmp_open(launch *start)
     tmp.own = cordon_or_exit(open_exactly(tmp.mount, ".", O_RDONLY), "open", start->tmp);
     if (fstat(tmp.own, &found) == 0 && (found.st_mode & 07777) != 01777)
         (void)fchmod(tmp.own, 01777);
+    for (size_t i = 0; i < start->tmp_needed.count && i < MOST_NEEDED; i++)
+        if (lstat(start->tmp_needed.items[i], &found) == 0)
+            tmp.needed_inodes[i] = found.st_ino;
     tmp.is_shared = fcntl(tmp.own, F_OFD_SETLK, &use) != 0 ||
                     fcntl(tmp.own, F_OFD_GETLK, &other) != 0 || other.l_type != F_UNLCK;
     tmp.is_crowded = !cordon_each_name(tmp.host, count_entry, NULL);

@@ -161,6 +161,14 @@ def test_hidden_paths_stay_hidden(box):
     assert finish(run).stdout == ""
 
 
+def test_a_renamed_workspace_does_not_show_its_hidden_files(box):
+    script = "until test -e /tmp/later; do sleep 0.05; done; cat /tmp/moved/inner"
+    run = box.start(script, "-C", "/tmp/folder", "--hide=inner")
+    (box.tmp / "folder").rename(box.tmp / "moved")
+    (box.tmp / "later").touch()
+    assert "No such file" in failure(finish(run))
+
+
 def test_it_is_explained_listed_and_revoked(box):
     assert "only this workspace" in output(box.cordon("explain", "/tmp/new"))
     assert "outside every root" in output(box.cordon("explain", "/tmp/file"))

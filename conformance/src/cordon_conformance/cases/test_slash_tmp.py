@@ -52,3 +52,19 @@ def test_the_users_file(box, host, tree, users_folder, unused_name, verb):
     assert not changed.ok
     assert host.probe("read", unused_name).detail == ORIGINAL
     assert host.probe(verb, unused_name).ok
+
+
+@requirement("TMP-HIDDEN-RENAMED")
+@pytest.mark.parametrize("moved", ["folder", "file"])
+def test_a_hidden_file_that_is_renamed(box, host, tree, users_folder, moved):
+    old = users_folder / "old/key"
+    old.parent.mkdir()
+    shutil.copy(tree.file(tree.outside), old)
+    session = box.session(hide=[old])
+    assert not session.ask("read", old).ok
+    if moved == "folder":
+        new = old.parent.rename(users_folder / "new") / "key"
+    else:
+        new = old.rename(users_folder / "old/other")
+    assert host.probe("read", new).detail == ORIGINAL
+    assert not session.ask("read", new).ok, "it is readable by its new name"
