@@ -121,7 +121,9 @@ def main() -> int:
 
     machine = _machine()
     print(machine + ("\nQuick: the counts are smaller than the names say." * options.quick))
-    with tempfile.TemporaryDirectory(prefix="cordon-bench-") as own:
+    # A workspace in /tmp, where few lie, makes a Linux launch mount every entry there.
+    parent = None if ON_WINDOWS else "/var/tmp"
+    with tempfile.TemporaryDirectory(prefix="cordon-bench-", dir=parent) as own:
         scratch = (options.scratch or Path(own)).resolve()
         if not ON_WINDOWS:
             os.umask(0o022)

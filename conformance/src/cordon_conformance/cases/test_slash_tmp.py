@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import time
 import uuid
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def test_the_users_file(box, host, tree, users_folder, unused_name, verb):
 
 
 @requirement("TMP-HIDDEN-RENAMED")
-@pytest.mark.parametrize("moved", ["folder", "file"])
+@pytest.mark.parametrize("moved", ["folder", "file", "to-another-folder"])
 def test_a_hidden_file_that_is_renamed(box, host, tree, users_folder, moved):
     old = users_folder / "old/key"
     old.parent.mkdir()
@@ -65,6 +66,7 @@ def test_a_hidden_file_that_is_renamed(box, host, tree, users_folder, moved):
     if moved == "folder":
         new = old.parent.rename(users_folder / "new") / "key"
     else:
-        new = old.rename(users_folder / "old/other")
+        new = old.rename(users_folder / ("old/other" if moved == "file" else "other"))
+    time.sleep(0.3)  # new entries may take a moment to show
     assert host.probe("read", new).detail == ORIGINAL
     assert not session.ask("read", new).ok, "it is readable by its new name"
