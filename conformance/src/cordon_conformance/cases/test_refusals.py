@@ -42,6 +42,8 @@ def try_root(box, option, root):
 @pytest.mark.parametrize("root", ROOTS)
 def test_root(box, tree, root, option):
     path = ROOTS[root](tree)
+    if (root, option) == ("file", "--write"):  # One file may be writable, but not a protected one.
+        path = tree.file(tree.outside / ".git")
     assert_refused(try_root(box, option, path), *([] if path.is_symlink() else [path.name]))
 
 

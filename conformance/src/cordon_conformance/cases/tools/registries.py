@@ -109,7 +109,7 @@ def _pom(name: str, rest: str = "") -> str:
 
 
 def _artifacts(_: str) -> Files:
-    files = {}
+    files: dict[str, bytes] = {}
     for name in NAMES:
         for suffix, content in ((".pom", _pom(name).encode()), (".jar", _zip({name: name}))):
             path = f"mock/{name}/{VERSION}/{name}-{VERSION}{suffix}"
