@@ -28,11 +28,16 @@ def stamps(tmp_path_factory):
 
 @pytest.fixture
 def place(tmp_path, stamps):
-    from marks import write
     from scratch_place import Scratch
+
+    from cordon_conformance import windows
 
     made = Scratch(PROGRAM, tmp_path / "top")
     for name, content in stamps.items():
-        write(made.state / name).write_bytes(content)
+        folder = (made.state / name).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        # As Cordon makes it: an administrator's folder would be closed to commands.
+        windows.set_security(folder, windows.DACL, f"D:P(A;OICI;FA;;;{windows.user_sid()})")
+        (made.state / name).write_bytes(content)
     yield made
     made.start("revoke", "--all").communicate()
