@@ -139,7 +139,6 @@ static cordon_status start(invocation *call, cordon_process **process)
     TRY(watch(call, timeout));
     TRY(load_policy(call));
     TRY(watch(call, cordon_policy_get(call->policy, CORDON_TIMEOUT).text));
-    cordon_policy_promise_wait(call->policy);
 
     cordon_command command = {.arguments = given->operands.items};
     cordon_status status = watchdog_is_overdue()

@@ -178,10 +178,7 @@ typedef struct cordon_outcome {
     int timed_out;
 } cordon_outcome;
 
-/*
- * Promises that cordon_wait follows each cordon_spawn at once. On Linux the proxy then gets its
- * thread only when the command first calls on it, which makes most launches quicker.
- */
+/* Promises that cordon_wait follows each cordon_spawn at once. No back end gains from that. */
 CORDON_API void cordon_policy_promise_wait(cordon_policy *policy);
 
 /* Tells the resolved policy, then starts the command. On any error no command has started. */

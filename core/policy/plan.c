@@ -85,7 +85,6 @@ static void copy_settings(run_plan *plan, const cordon_policy *policy)
     uint64_t keep_ms = 0;
 
     plan->listener = policy->listener;
-    plan->promises_wait = policy->promises_wait;
     plan->network = cordon_policy_departs(policy, CORDON_NETWORK);
     plan->commits = cordon_policy_departs(policy, CORDON_GIT);
     plan->reports_denials = cordon_policy_departs(policy, CORDON_DENIALS);

@@ -23,7 +23,6 @@ struct cordon_policy {
     fact_listener listener;
     int64_t started;      /* on cordon_clock(), if the timeout counts from before the spawn */
     size_t leading_rules; /* those for variables that come before CORDON_HIDE_SECRETS's own */
-    bool promises_wait;
 };
 
 /* The value in force of a setting that is no list. Its text is NULL if it has no default. */
@@ -114,7 +113,6 @@ typedef struct run_plan {
     uint64_t timeout_ms;    /* 0: none */
     int64_t deadline;       /* on cordon_clock(), counted from the start of planning; 0: none */
     uint32_t keep_seconds;
-    bool promises_wait;
 } run_plan;
 
 /* Reads the disk and changes nothing. Free the plan whatever the result. */

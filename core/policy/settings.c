@@ -54,7 +54,7 @@ void cordon_policy_free(cordon_policy *policy)
 
 void cordon_policy_promise_wait(cordon_policy *policy)
 {
-    policy->promises_wait = true;
+    (void)policy;
 }
 
 void cordon_policy_listen(cordon_policy *policy, cordon_listener *listener, void *context)
