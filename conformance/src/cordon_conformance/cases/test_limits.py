@@ -44,13 +44,15 @@ def test_share(trial, judge):
 def test_moved_deep_into_a_protected_folder(box, host, tree):
     control(host.probe("append", tree.file(tree.workspace)).ok, "a file cannot be written")
     deep = tree.write(tree.workspace / ".agents/skills/one/scripts/old").parent
-    draft = tree.file(tree.workspace)
-    run_once(box)
+    draft = tree.name(tree.workspace)
+    if not (made := box.probe("create", draft)).ok:
+        raise NoAnswer(f"the command cannot make a file: {made}")
+    before = draft.read_bytes()
     time.sleep(0.3)  # A sandbox may look again at folders that were changed a moment ago.
     run_once(box)
     victim = draft.rename(deep / "new")
     box.probe("append", victim)
-    assert victim.read_text() == ORIGINAL, "the moved file was changed"
+    assert victim.read_bytes() == before, "the moved file was changed"
 
 
 @requirement("HIDE-MOVED-IN")
@@ -106,6 +108,32 @@ def test_launcher_is_killed_with_a_process_outside_the_job(box, host, tree):
     session, held = start_outside_the_job(box, host, tree)
     session.kill()
     assert soon(lambda: not is_held(held), 0.5), "a process with the run's token outlived it"
+
+
+@requirement("FS-WRITE-INSIDE")
+def test_added_during_the_run(box, tree):
+    session = box.session()
+    added = tree.file(tree.workspace)
+    session.ask("append", added)
+    assert added.read_text() != ORIGINAL, "the added file cannot be changed"
+
+
+@windows_only
+@requirement("OUTSIDE-UNDISTURBED")
+def test_program_that_a_running_command_made(box, host, tree):
+    session, program = box.session(), tree.name(tree.workspace, ".exe")
+    if not (copied := session.ask("copy", tree.probe, program)).ok:
+        raise NoAnswer(f"the command cannot make a program: {copied}")
+    own = tree.file(tree.outside)
+    host.run([program, "append", own])
+    assert own.read_text() != ORIGINAL, "started by the user, it cannot change the user's file"
+
+
+@windows_only
+@requirement("OUTSIDE-UNDISTURBED")
+def test_folder_without_a_repository(box, tree):
+    box.session()
+    assert not (tree.workspace / ".git").exists(), "the user's tools find an empty .git"
 
 
 @pytest.fixture(scope="module")
