@@ -12,7 +12,7 @@ from pathlib import Path
 
 import peers
 from figures import Figure, growth, ms
-from harness import Bench, Command
+from harness import Bench, Command, Words
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 # The launcher only asks for the version, so the rest runs untraced.
@@ -57,7 +57,7 @@ def _crowded_tmp(bench: Bench) -> Iterator[Figure]:
 
 
 def _connect(bench: Bench) -> Figure:
-    words = [*ON_LANDLOCK_2, bench.cordon, "run", "--", sys.executable, "-c", CONNECTING]
+    words: Words = [*ON_LANDLOCK_2, bench.cordon, "run", "--", sys.executable, "-c", CONNECTING]
     seconds = float(bench.run(Command(words, bench.folder("sockets"))))
     return Figure("a Unix connect under simulated Landlock 2", seconds * 1e6, "µs", 100)
 

@@ -11,7 +11,7 @@ from statistics import median
 
 import peers
 from figures import Figure, duration, growth
-from harness import Bench, Command, Sample
+from harness import Bench, Command, Sample, Words
 from marks import NO_LAYER, SHELL
 from trees import Trees, checkout_paths
 
@@ -36,7 +36,7 @@ def _steps(bench: Bench, tree: Path, count: int) -> list[tuple[str, Command]]:
     """In order. Each revoke leaves the tree unmarked for the next first run."""
     paths = checkout_paths(bench.trees.size(count))
     far_end = Path([path for path in paths if not path.startswith(".git")][-1])
-    writing = [bench.cordon, "run", "--", SHELL, "/c", f"echo x>>{far_end}"]
+    writing: Words = [bench.cordon, "run", "--", SHELL, "/c", f"echo x>>{far_end}"]
     revoke = Command([bench.cordon, "revoke", tree], bench.folder("home"))
     return [
         ("first run that reads", Command(bench.launch(), tree)),
