@@ -136,7 +136,7 @@ static bool is_only_intended(commit_run *run, const index_change *change)
     static const char *const empty_blobs[] = {
         "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
         "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"};
-    const char *id = change->after.first->id;
+    const char *id = change->after.first ? change->after.first->id : "";
 
     return !change->before.count && strcmp(id, empty_blobs[strlen(id) > 40]) == 0 &&
            cordon_file_size(cordon_commit_path(run, run->real.work_tree, change->path)) > 0;

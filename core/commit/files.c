@@ -9,8 +9,9 @@ const char *cordon_commit_path(commit_run *run, const char *folder, const char *
 {
     char *path = (char *)cordon_path_join(&run->memory, folder, name);
 
-    for (char *slash = path; ON_WINDOWS && (slash = strchr(slash, '/')) != NULL;)
-        *slash = '\\';
+    for (char *at = path; *at; at++)
+        if (ON_WINDOWS && *at == '/')
+            *at = '\\';
     return path;
 }
 

@@ -59,7 +59,6 @@ typedef struct path_rule {
     int root; /* an index of `binds`, or -1 */
     bool is_submodule;
     /* Init's own. */
-    uint64_t hidden_inode;                /* of what a RULE_HIDE covers */
     bool holds_link;                      /* so `lock` is its folder */
     uint64_t parent_device, parent_inode; /* of a placeholder that listings leave out, else 0 */
     bool is_absent;                       /* it is missing, and the command cannot create it */

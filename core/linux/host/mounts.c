@@ -192,14 +192,6 @@ static void add_mirrors(launch *start, run_plan *plan)
         LIST_PUSH(memory, start->unmirrored, entry);
         LIST_PUSH(memory, folders, folder);
     }
-    /* On the private /tmp's overlay, a mount does not follow a file that is renamed outside. */
-    for (size_t i = 0; i < plan->restricted.count; i++) {
-        const restricted_path *entry = &plan->restricted.items[i];
-
-        if (!entry->root && entry->found == FILE_IS_OTHER &&
-            cordon_path_within(entry->path, "/tmp") && cordon_has_private_tmp(plan))
-            LIST_PUSH(memory, folders, cordon_path_parent(memory, entry->path));
-    }
     cordon_sort_paths(&start->unmirrored);
     cordon_sort_paths(&folders);
     for (size_t i = 0; i < folders.count; i++)

@@ -7,9 +7,22 @@
 /* Each costs about 20 microseconds. The larger limit is for a command that names all of /tmp. */
 enum { FEW_TMP_MOUNTS = 16, MANY_TMP_MOUNTS = 1000 };
 
+/* The private /tmp shows the host's through an overlay, where a mount does not follow a rename. */
+static bool hides_in_tmp(const run_plan *plan)
+{
+    for (size_t i = 0; i < plan->restricted.count; i++) {
+        const restricted_path *entry = &plan->restricted.items[i];
+
+        if (entry->kind == HIDE_THIS_RUN && !entry->root && entry->found != FILE_IS_MISSING &&
+            cordon_path_within(entry->path, "/tmp"))
+            return true;
+    }
+    return false;
+}
+
 bool cordon_has_private_tmp(const run_plan *plan)
 {
-    return plan->cache && !cordon_plan_root_of(plan, "/tmp") &&
+    return plan->cache && !cordon_plan_root_of(plan, "/tmp") && !hides_in_tmp(plan) &&
            cordon_file_kind("/tmp") == FILE_IS_FOLDER;
 }
 

@@ -10,16 +10,7 @@
 typedef struct mirror_update {
     const launch *start;
     const mirror *folder;
-    bool is_late; /* so an entry may be a hidden file under a new name */
 } mirror_update;
-
-static bool is_hidden_file(const launch *start, const struct stat *found)
-{
-    for (size_t i = 0; S_ISREG(found->st_mode) && i < start->rules.count; i++)
-        if (start->rules.items[i].hidden_inode == found->st_ino)
-            return true;
-    return false;
-}
 
 /* An entry that has just gone, or is closed to the user, is passed over. */
 static bool add_entry(void *context, const char *name)
@@ -37,8 +28,6 @@ static bool add_entry(void *context, const char *name)
     SCOPED int source = open_exactly(folder->original, name, O_PATH);
     if (source < 0 || fstat(source, &found) != 0)
         return errno != EMFILE && errno != ENOMEM;
-    if (update->is_late && is_hidden_file(update->start, &found))
-        return true;
     if (S_ISLNK(found.st_mode))
         return readlinkat(source, "", link, sizeof(link) - 1) < 0 ||
                symlinkat(link, folder->mount, name) == 0;
@@ -106,12 +95,10 @@ void cordon_mirrors_update(launch *start)
             continue;
         if (fstat(folder->original, &found) == 0 && found.st_ctime < folder->listed_at)
             continue;
-
-        mirror_update update = {start, folder, folder->listed_at != 0};
         folder->listed_at = time(NULL);
         /* Landlock keeps the command from writing here meanwhile. */
         set_read_only(folder, false);
-        if (!cordon_each_name(folder->original, add_entry, &update))
+        if (!cordon_each_name(folder->original, add_entry, &(mirror_update){start, folder}))
             cordon_or_exit(-1, "hide a missing path in", folder->path);
         set_read_only(folder, true);
         /* Only a lookup of ".." steps onto a mount that covers the root. */

@@ -81,7 +81,7 @@ static const char *cover_for(const launch *start, const path_rule *rule, const s
     return start->is_root ? "/proc/1/fdinfo" : HIDDEN_FOLDER;
 }
 
-static void restrict_path(const launch *start, path_rule *rule)
+static void restrict_path(const launch *start, const path_rule *rule)
 {
     SCOPED int target = open_exactly(AT_FDCWD, rule->path, O_PATH);
     struct stat found = {0};
@@ -90,8 +90,6 @@ static void restrict_path(const launch *start, path_rule *rule)
     if (target < 0 && rule->root < 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
         return;
     cordon_or_exit(target < 0 ? -1 : fstat(target, &found), "protect", rule->path);
-
-    rule->hidden_inode = rule->kind == RULE_HIDE ? found.st_ino : 0;
 
     const char *cover_path = cover_for(start, rule, &found);
     SCOPED int cover = cover_path ? cordon_open_path(AT_FDCWD, cover_path, cover_path) : -1;

@@ -152,10 +152,11 @@ def test_git_finds_the_repository_above_a_workspace_there(box):
     assert output(box.sh("git rev-parse --show-prefix", "-C", "/tmp/folder/sub")) == "sub/\n"
 
 
-def test_hidden_paths_stay_hidden(box):
-    hiding = ["--hide=/tmp/file", "--hide=/tmp/folder/inner", "--hide=/tmp/late"]
+@pytest.mark.parametrize("hidden", [["file", "folder/inner", "late"], ["late", "later"]])
+def test_hidden_paths_stay_hidden(box, hidden):
+    hiding = [f"--hide=/tmp/{name}" for name in hidden]
     output(box.sh("true"))
-    names = "{/tmp,/dev/.tmp}/{file,folder/inner,late}"
+    names = "{/tmp,/dev/.tmp}/{" + ",".join(hidden) + "}"
     run = box.start(f"sleep 0.3; bash -c 'cat {names}'", *hiding)
     (box.tmp / "late").write_text("late\n")
     assert finish(run).stdout == ""
