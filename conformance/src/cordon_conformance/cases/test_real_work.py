@@ -28,6 +28,7 @@ QUIET = {
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": 1,
     "NPM_CONFIG_UPDATE_NOTIFIER": "false",
     "GIT_CONFIG_NOSYSTEM": 1,
+    "SHELL": "/bin/sh",
     "TMUX": None,
     "TMUX_TMPDIR": None,
 }
