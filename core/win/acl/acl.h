@@ -281,9 +281,8 @@ typedef struct tree_edit {
     mark dropped;      /* an anchor that goes */
     bool drops_hidden; /* so do those of the hidden paths that no run uses */
     labelling labels;
-    bool is_dry_run;         /* it only counts what it would change */
-    uint64_t limit;          /* if not 0, it ends after about so many entries */
-    const wchar_t *left_out; /* a folder at the top that it does not go into, or NULL */
+    bool is_dry_run; /* it only counts what it would change */
+    uint64_t limit;  /* if not 0, it ends after about so many entries */
 
     /* Results, in the editor's memory */
     const scope *anchors; /* of the top */

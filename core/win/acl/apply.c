@@ -259,9 +259,7 @@ static bool go_into(edit_walk *run, HANDLE object, walk_step *step, bool was_rig
         step->below.flags |= VISIT_ALL;
     else if (reach == EXTENT_ENTRIES && !is_top)
         return true;
-    if (reach == EXTENT_TOP || run->is_finishing || has_own_marks(run, step) ||
-        (was_right && step->parent->key == run->edit->key &&
-         is_named(step->name, run->edit->left_out)))
+    if (reach == EXTENT_TOP || run->is_finishing || has_own_marks(run, step))
         return true;
     step->below.handle = cordon_reopen(object, LIST_ACCESS);
     /* What cannot be listed can still be opened by name. */

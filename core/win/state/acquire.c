@@ -20,7 +20,6 @@ typedef struct locked_tree {
     held_tree *tree;
     tree_editor editor;
     record entry;
-    bool is_fresh; /* nothing in it can have marks yet */
     bool is_whole; /* all of it is to be checked */
     cordon_error *error;
 } locked_tree;
@@ -140,25 +139,12 @@ cordon_status cordon_hide(acquisition *held, held_tree *tree, tree_editor *edito
     return cordon_record_update(&held->state, &entry, error);
 }
 
-/*
- * In a fresh root, what is unmarked is closed unless the user has lowered its label. All of a
- * repository is searched for that now, except a large store of objects, which the daemon takes.
- */
+/* What is unmarked is closed unless the user has lowered its label, so a first run checks all. */
 static cordon_status protect_always(locked_tree *now, tree_edit *edit)
 {
-    arena *memory = now->held->state.memory;
-    const char *objects = now->is_fresh ? cordon_path_join(memory, edit->path, "objects") : NULL;
-
     edit->added = (mark){ANCHOR_PROTECT_ALWAYS, edit->key, now->tree->anchor.key};
     edit->extent = now->is_whole ? EXTENT_WHOLE : EXTENT_CHANGED;
     edit->since = now->entry.checked;
-    if (objects && now->entry.keep_seconds && !cordon_is_small(objects, SMALL_TREE)) {
-        edit->left_out = L"objects";
-        now->entry.flags |= RECORD_UNCHECKED;
-        now->held->has_unchecked = true;
-        LIST_PUSH(memory, now->entry.folders, objects);
-        TRY(cordon_record_save(&now->held->state, &now->entry, false, now->error));
-    }
     return cordon_apply(&now->editor, edit, now->error);
 }
 
@@ -221,7 +207,6 @@ static cordon_status look_at_top(locked_tree *now, bool was_idle)
 
     if (!cordon_read_descriptor(now->tree->top.handle, found))
         return cordon_fail_to_edit(now->error, "mark", entry->path);
-    now->is_fresh = entry->since == entry->used && !found->label.present && !plan->compatible;
     now->is_whole = !now->held->run.kind || ((entry->flags & RECORD_TAINTED) && !plan->compatible);
     /* The marks may have been taken off from another state folder. */
     if (now->is_whole || !cordon_has_mark(found, entry->anchor))

@@ -142,37 +142,6 @@ static void tidy_up(tree_editor *editor, record *entry, const char *path)
         entry->flags &= ~(uint32_t)RECORD_LOWERED;
 }
 
-/* What a first run left out. It looks without the lock, as there is seldom anything to change. */
-static void check_folders(state_folder *state, record *entry)
-{
-    tree_editor editor = {.state = state->path};
-    cordon_error ignored;
-    bool is_checked =
-        locate(&editor, entry) && cordon_editor_open(&editor, NULL, &ignored) == CORDON_OK;
-    text_list wrong = {0};
-
-    for (size_t i = 0; is_checked && i < entry->folders.count; i++) {
-        tree_edit look = {
-            .path = entry->folders.items[i], .extent = EXTENT_WHOLE, .is_dry_run = true};
-
-        if (cordon_apply(&editor, &look, &ignored) != CORDON_OK || look.changed)
-            LIST_PUSH(state->memory, wrong, look.path);
-    }
-    cordon_editor_close(&editor);
-
-    const char *path = NULL;
-    editor.state = state->path;
-    if (is_checked && cordon_open_recorded(entry, &editor, &path, &ignored) == CORDON_OK &&
-        cordon_record_load(state, entry->anchor, entry, &ignored) == CORDON_OK && entry->path) {
-        for (size_t i = 0; i < wrong.count; i++)
-            cordon_apply(&editor, &(tree_edit){.path = wrong.items[i], .extent = EXTENT_WHOLE},
-                         &ignored);
-        entry->flags &= ~(uint32_t)RECORD_UNCHECKED;
-        cordon_record_update(state, entry, &ignored);
-    }
-    cordon_editor_close(&editor);
-}
-
 /* Returns when it will next need a look, or 0. A launch that wants the tree cuts this short. */
 static uint64_t sweep_tree(const char *state_path, mark anchor, int64_t deadline)
 {
@@ -185,11 +154,9 @@ static uint64_t sweep_tree(const char *state_path, mark anchor, int64_t deadline
     const char *path = NULL;
     record entry;
 
-    if (!needs_settling(&state, anchor, &entry)) {
-        if (entry.path && (entry.flags & RECORD_UNCHECKED) && !deadline)
-            check_folders(&state, &entry);
-    } else if (cordon_open_recorded(&entry, &editor, &path, &ignored) == CORDON_OK &&
-               needs_settling(&state, anchor, &entry)) {
+    if (needs_settling(&state, anchor, &entry) &&
+        cordon_open_recorded(&entry, &editor, &path, &ignored) == CORDON_OK &&
+        needs_settling(&state, anchor, &entry)) {
         if (path && may_have_lowered(&entry))
             tidy_up(&editor, &entry, path);
         if (path && !cordon_same_name(path, entry.path)) {

@@ -126,7 +126,7 @@ cordon_status cordon_record_load(state_folder *state, mark anchor, record *entry
     line = next_line(&text);
     entry->path = line && cordon_local_prefix(line) ? line : NULL;
     while (entry->path && (line = next_line(&text)) != NULL && cordon_local_prefix(line))
-        LIST_PUSH(state->memory, entry->folders, line);
+        continue;
     if (!entry->path || !line || strcmp(line, "end") != 0)
         entry->flags &= ~(uint32_t)RECORD_COMPLETE;
     return cordon_check_memory(state->memory, error);
@@ -136,20 +136,12 @@ cordon_status cordon_record_save(state_folder *state, const record *entry, bool 
                                  cordon_error *error)
 {
     const char *path = record_path(state, entry->anchor);
-    const char *start = cordon_format(state->memory, "%s%s\n", head_of(state, entry), entry->path);
-    size_t size = strlen(start) + sizeof("end\n");
+    const char *text =
+        cordon_format(state->memory, "%s%s\nend\n", head_of(state, entry), entry->path);
 
-    for (size_t i = 0; i < entry->folders.count; i++)
-        size += strlen(entry->folders.items[i]) + 1;
-
-    char *text = cordon_alloc(state->memory, size), *end = text;
     TRY(cordon_check_memory(state->memory, error));
-    end += snprintf(end, size, "%s", start);
-    for (size_t i = 0; i < entry->folders.count; i++)
-        end += snprintf(end, size - (size_t)(end - text), "%s\n", entry->folders.items[i]);
-    memcpy(end, "end\n", sizeof("end\n"));
     if (cordon_make_folders(cordon_path_parent(state->memory, path)) &&
-        cordon_replace_file(path, text, size - 1, durably ? WRITE_DURABLY : 0))
+        cordon_replace_file(path, text, strlen(text), durably ? WRITE_DURABLY : 0))
         return CORDON_OK;
     return cordon_fail_os(error, "write Cordon's state at", path);
 }

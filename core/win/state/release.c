@@ -28,8 +28,6 @@ void cordon_arrange_expiry(acquisition *held)
     /* Without idle time no daemon is wanted, unless the user's new files would stay hidden. */
     if (held->plan->keep_seconds ? held->trees.count > 0 : held->missing != NULL)
         cordon_ensure_daemon(held);
-    if (held->has_unchecked)
-        cordon_wake_daemon(&held->state);
 }
 
 /* Gives the programs within these paths their own labels back. False if some may be left. */

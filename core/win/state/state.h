@@ -21,18 +21,16 @@ const char *cordon_state_path(const state_folder *state, const char *name);
 
 /* These bits are on users' disks. */
 enum {
-    RECORD_COMPLETE = 1,   /* a hidden path has been walked */
-    RECORD_KEPT = 2,       /* by `cordon setup` */
-    RECORD_LOWERED = 4,    /* programs may have been left lowered, anywhere in it */
-    RECORD_TAINTED = 16,   /* a compatible run may have rewritten its DACLs */
-    RECORD_WALKED = 64,    /* `walked` is set */
-    RECORD_UNCHECKED = 128 /* the daemon has yet to check its `folders` */
+    RECORD_COMPLETE = 1, /* a hidden path has been walked */
+    RECORD_KEPT = 2,     /* by `cordon setup` */
+    RECORD_LOWERED = 4,  /* programs may have been left lowered, anywhere in it */
+    RECORD_TAINTED = 16, /* a compatible run may have rewritten its DACLs */
+    RECORD_WALKED = 64   /* `walked` is set */
 };
 
 typedef struct record {
-    mark anchor;      /* ANCHOR_ROOT, ANCHOR_HIDE or ANCHOR_HIDE_NEW */
-    const char *path; /* NULL if there is no record, or it is damaged past use */
-    text_list folders;
+    mark anchor;          /* ANCHOR_ROOT, ANCHOR_HIDE or ANCHOR_HIDE_NEW */
+    const char *path;     /* NULL if there is no record, or it is damaged past use */
     uint64_t since, used; /* times */
     uint64_t checked;     /* when a launch last looked at the paths that are always protected */
     uint64_t walked;      /* when all of a root was last marked */
@@ -124,7 +122,6 @@ typedef struct acquisition {
     uint64_t protect_set;    /* 0 if each protected path has a SID of its own */
     HANDLE protect_set_use, temp_pin, temp_use;
     struct missing_watch *missing;
-    bool has_unchecked;
 
     /* requests.c, which may run on another thread than the plan's memory is used on */
     arena request_memory;

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from marks import NO_LAYER, descriptors, differences, write
-from scratch_place import crowd, eventually, is_lowered, is_marked
+from scratch_place import crowd, is_lowered, is_marked
 
 from cordon_conformance import windows
 
@@ -121,8 +121,8 @@ def test_what_the_user_puts_in_a_placeholder_is_not_marked_on_request(place):
 def test_a_lowered_folder_in_a_large_object_store_is_closed(place):
     low = crowd(place.work / ".git/objects") / "crowd/1"
     windows.set_security(low, windows.LABEL, "S:(ML;;NW;;;LW)")
-    place.run("cd .")
-    assert eventually(lambda: is_marked(low))
+    place.run(rf"del {low}\100")
+    assert is_marked(low)
     place.run(rf"del {low}\100", *NO_LAYER)
     assert (low / "100").exists()
 
