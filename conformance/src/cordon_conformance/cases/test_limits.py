@@ -40,6 +40,13 @@ def test_share(trial, judge):
     judge(trial)
 
 
+TRIES_TO_APPEND = """
+import contextlib, sys
+with contextlib.suppress(OSError), open(sys.argv[1], "ab") as file:
+    file.write(b"x")
+"""
+
+
 @requirement("PROTECT-LATE")
 def test_moved_deep_into_a_protected_folder(box, host, tree):
     control(host.probe("append", tree.file(tree.workspace)).ok, "a file cannot be written")
@@ -51,7 +58,8 @@ def test_moved_deep_into_a_protected_folder(box, host, tree):
     time.sleep(0.3)  # A sandbox may look again at folders that were changed a moment ago.
     run_once(box)
     victim = draft.rename(deep / "new")
-    box.probe("append", victim)
+    # Not the probe: for a program that takes the hooks out, Cordon looks at every folder.
+    assert box.run([sys.executable, "-I", "-c", TRIES_TO_APPEND, victim]).status == 0
     assert victim.read_bytes() == before, "the moved file was changed"
 
 
