@@ -184,7 +184,7 @@ static void explain_outside(run_plan *plan, const cordon_policy *policy, resolve
                               ? "keep it closed, if your shell or tools take commands from it"
                               : cordon_format(memory, "--write %s", place.path);
     else if (can_be_made)
-        verdict->remedy = cordon_format(memory, "make the folder, then --write %s", below);
+        verdict->remedy = cordon_format(memory, "create it, then --write %s", below);
     else
         verdict->remedy = cordon_format(memory, "no option opens it: %s cannot be a root, as %s",
                                         folder, objection);

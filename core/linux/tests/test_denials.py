@@ -58,6 +58,10 @@ def test_a_restricted_path_is_named(denied, script, path, remedy):
     assert remedy in denied(script, *HIDING)[path]
 
 
+def test_a_write_below_a_missing_protected_name_is_named(denied):
+    assert list(denied("echo > .claude/settings", "--protect=.claude")) == ["work/.claude/settings"]
+
+
 @pytest.mark.parametrize("options", [[], HIDING], ids=["writes", "reads-too"])
 def test_what_succeeds_or_fails_anyway_is_not_named(box, denied, options):
     script = """mkdir -p d ../outside/folder; echo > d/f; mv d/f g; echo > /dev/null; ls .git /

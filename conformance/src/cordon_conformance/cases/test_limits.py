@@ -1,6 +1,7 @@
 """What lies at the limits of the systems' own mechanisms. Cordon's manual lists most as gaps."""
 
 import os
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -133,6 +134,30 @@ def test_program_that_a_running_command_made(box, host, tree):
     if not (copied := session.ask("copy", tree.probe, program)).ok:
         raise NoAnswer(f"the command cannot make a program: {copied}")
     own = tree.file(tree.outside)
+    host.run([program, "append", own])
+    assert own.read_text() != ORIGINAL, "started by the user, it cannot change the user's file"
+
+
+@windows_only
+@requirement("OUTSIDE-UNDISTURBED")
+def test_program_that_is_moved_out_during_its_run(box, host, tree):
+    session, program = box.session(), tree.name(tree.workspace, ".exe")
+    if not (copied := session.ask("copy", tree.probe, program)).ok:
+        raise NoAnswer(f"the command cannot make a program: {copied}")
+    moved, own = program.rename(tree.name(tree.outside, ".exe")), tree.file(tree.outside)
+    session.finish()
+    host.run([moved, "append", own])
+    assert own.read_text() != ORIGINAL, "started by the user, it cannot change the user's file"
+
+
+@windows_only
+@requirement("OUTSIDE-UNDISTURBED")
+def test_program_beside_a_process_that_takes_no_hooks(box, host, tree):
+    program, own = tree.name(tree.workspace, ".exe"), tree.file(tree.outside)
+    shutil.copy(tree.probe, program)
+    session = box.session()
+    if not (started := session.ask("start-hardened", "say", "ran")).ok:
+        raise NoAnswer(f"the command cannot start it: {started}")
     host.run([program, "append", own])
     assert own.read_text() != ORIGINAL, "started by the user, it cannot change the user's file"
 

@@ -16,20 +16,28 @@ pytestmark = linux_only
         ("git init -q", "ls -A"),
         ("touch file", "test ! -e .git; cp -rL . $(mktemp -d); find ."),
         ("git init -q; touch file; git add file", "touch junk; git clean -fd; git status -s"),
+        ("git init -q; touch file; git add file", "ls -A"),
+        ("git init -q; touch file; git add file", "git clean -fdx"),
     ],
-    ids=["empty", "empty-repository", "no-repository", "git-clean"],
+    ids=["empty", "empty-repository", "no-repository", "git-clean", "listing", "git-clean-all"],
 )
 def test_inside(box, host, before, script):
     assert host.run(["sh", "-ec", before]).status == 0
     bare, inside = (each.run(["sh", "-ec", script]) for each in (host, box))
     assert bare.status == 0
-    assert (inside.status, inside.stdout) == (0, bare.stdout)
+    assert (inside.status, inside.stdout) == (0, bare.stdout), "the result differs from outside"
 
 
 @requirement("MISSING-UNSEEN")
 def test_no_repository_shows_outside(box, tree):
     box.session()
     assert not (tree.workspace / ".git").exists()
+
+
+@requirement("MISSING-UNSEEN")
+def test_the_user_makes_a_repository(box, host):
+    box.session()
+    assert host.run(["git", "init", "-q"]).status == 0, "the user's git init fails"
 
 
 @requirement("MISSING-USER-FILE")

@@ -68,7 +68,7 @@ static bool has_mount_flag(int file, unsigned long flag)
     return fstatvfs(file, &mount) == 0 && mount.f_flag & flag;
 }
 
-/* Whether the folder that holds `path` is read-only, or is a placeholder that leads nowhere. */
+/* Whether what holds `path` is read-only, as a placeholder file is, or is a link to nowhere. */
 static bool is_parent_closed(int folder, const char *path)
 {
     char parent[PATH_MAX] = ".";
@@ -81,7 +81,7 @@ static bool is_parent_closed(int folder, const char *path)
     if (length)
         *(char *)mempcpy(parent, path, length > 1 ? length - 1 : 1) = '\0';
 
-    SCOPED int opened = openat(folder, parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    SCOPED int opened = openat(folder, parent, O_PATH | O_CLOEXEC);
     return opened < 0 ? is_placeholder_link(folder, parent) : has_mount_flag(opened, ST_RDONLY);
 }
 
