@@ -64,7 +64,7 @@ def assert_planted_change_is_reported(kit):
 
 def test_quick(kit):
     kit.cmd("echo", "%PATH%")
-    assert all(each.startswith("C:\\windows") for each in kit.output.strip(";").split(";"))
+    assert "system32" in kit.output and "Z:" not in kit.output  # The rig's tools are all on Z:
     (abandoned := kit.temp / "cordon-conform-abandoned").mkdir()
     (abandoned / "in-use").touch()
     assert kit.check("-k", f"{OTHER_ROOTS} or online/urllib") == 0

@@ -62,6 +62,10 @@ class Sandbox:
             own["APPDATA"] = home / "AppData" / "Roaming"
             own["LOCALAPPDATA"] = home / "AppData" / "Local"
         own |= {"POWERSHELL_TELEMETRY_OPTOUT": 1, "POWERSHELL_UPDATECHECK": "Off"}
+        # In a new home, .NET would otherwise add to the real user's PATH and certificate store.
+        own |= dict.fromkeys(
+            ("DOTNET_ADD_GLOBAL_TOOLS_TO_PATH", "DOTNET_GENERATE_ASPNET_CERTIFICATE"), "false"
+        )
         merged = {**_INHERITED, **own, **self.target.environment(self.tree), **(changes or {})}
         return {name: str(value) for name, value in merged.items() if value is not None}
 
