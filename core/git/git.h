@@ -93,6 +93,7 @@ typedef struct git_index {
     /* To find these names instead, in the index's own file. One that ends with "/" is a folder. */
     text_list sought;
     LIST(index_flags) found;
+    text_list found_names; /* without those that are in conflict */
 } git_index;
 
 /* False if the index is too large, or cannot be read just now. */

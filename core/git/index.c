@@ -16,7 +16,7 @@ enum {
     WORTH_A_SUMMARY = 32 * 1024
 };
 
-enum { HEADER_SIZE = 12, STAT_SIZE = 40, MODE_OFFSET = 24, EXTENDED_FLAG = 0x40 };
+enum { HEADER_SIZE = 12, STAT_SIZE = 40, MODE_OFFSET = 24, EXTENDED_FLAG = 0x40, STAGE = 0x30 };
 enum { TYPE_MASK = 0170000, GITLINK_TYPE = 0160000 };
 
 /* A bitmap in git's run-length encoding, read one bit at a time. */
@@ -192,6 +192,9 @@ static bool seek_entry(index_reader *reader, index_flags flags)
 
         if (order == 0)
             LIST_PUSH(reader->memory, index->found, flags);
+        if (order == 0 && !(flags.bytes[sizeof(flags.bytes) - 1] & STAGE))
+            LIST_PUSH(reader->memory, index->found_names,
+                      cordon_copy(reader->memory, reader->name, reader->name_length));
         if (order <= 0)
             return true;
     }

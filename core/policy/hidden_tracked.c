@@ -61,6 +61,6 @@ git_index cordon_find_hidden_tracked(arena *memory, const run_plan *plan, const 
     cordon_git_parse_file(&config, cordon_path_join(memory, layout.common_dir, "config"));
     index.is_sha256 = cordon_git_is_sha256(&config);
     if (!cordon_git_read_index(memory, &usage, &index))
-        index.found.count = 0;
+        index.found.count = index.found_names.count = 0;
     return index;
 }

@@ -4,8 +4,12 @@
 void cordon_add_index_patches(launch *start, run_plan *plan)
 {
     arena *memory = &plan->memory;
-    git_index index = cordon_find_hidden_tracked(memory, plan, NULL);
 
+    /* With --git commit the command has an index of its own. */
+    if (plan->private_git.folder)
+        return;
+
+    git_index index = cordon_find_hidden_tracked(memory, plan, NULL);
     if (!index.found.count)
         return;
 

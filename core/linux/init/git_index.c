@@ -34,10 +34,7 @@ void cordon_index_patch(const launch *start)
     if (real < 0 || fstat(real, &found) != 0 || !S_ISREG(found.st_mode))
         return;
 
-    /* With --git commit it is the command's own already. */
-    SCOPED int index = start->aliases.count ? open_exactly(AT_FDCWD, path, O_RDWR) : -1;
-    if (index < 0)
-        index = copy_index(start, real, &found);
+    SCOPED int index = copy_index(start, real, &found);
     for (size_t i = 0; i < start->patches.count; i++) {
         index_flags entry = start->patches.items[i].flags;
         unsigned char bytes[sizeof(entry.bytes)], flags = entry.bytes[sizeof(bytes) - 1];

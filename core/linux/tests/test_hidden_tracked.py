@@ -32,3 +32,13 @@ def test_a_commit_of_everything_leaves_hidden_files_as_they_were(box):
     assert output(box.host("git", "show", "--name-only", "--format=")) == "keys.txt\nsrc/token2\n"
     assert output(box.host("git", "status", "-s")) == " M .env\n"
     output(box.host("git", "fsck"))
+
+
+@pytest.mark.parametrize("version", [2, 4])
+def test_a_stash_and_a_reset_leave_hidden_files_alone(box, version):
+    make_repository(box, version=version)
+    stash = "git -c user.name=test -c user.email=test@example.org stash"
+    script = f"set -e; {stash} -q; cat keys.txt; {stash} pop -q; cat keys.txt; git reset -q --hard"
+    assert output(box.sh(script, "--git=commit", *HIDING)) == "old\nnew\n"
+    assert output(box.host("git", "status", "-s")) == " M .env\n"
+    assert output(box.host("git", "ls-files", "-v", ".env")) == "H .env\n"

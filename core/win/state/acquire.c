@@ -375,8 +375,6 @@ cordon_status cordon_acquire(acquisition *held, cordon_error *error)
         TRY(cordon_make_private_folders(held, error));
         TRY(cordon_hide_missing(held, error));
     }
-    if (plan->private_git.folder)
-        cordon_patch_private_index(held);
     /* A SID that went missing from the list would be a denial that went missing. */
     return cordon_check_memory(&plan->memory, error);
 }

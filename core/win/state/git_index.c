@@ -40,22 +40,6 @@ static bool write_index(HANDLE file, span bytes, const char *original)
            SetFilePointerEx(file, (LARGE_INTEGER){0}, NULL, FILE_BEGIN);
 }
 
-void cordon_patch_private_index(const acquisition *held)
-{
-    arena memory = {0};
-    git_index index = cordon_find_hidden_tracked(&memory, held->plan, NULL);
-    span bytes = patched_index(&memory, index);
-    const char *path = cordon_path_join(&memory, held->plan->private_git.folder, "index");
-    HANDLE file =
-        bytes.size ? cordon_open(cordon_name_of_path(&memory, path), FILE_GENERIC_WRITE, SHARE_ALL)
-                   : NULL;
-
-    if (file && cordon_file_size(path) == (int64_t)bytes.size)
-        write_index(file, bytes, cordon_path_join(&memory, index.git_dir, "index"));
-    cordon_close(&file);
-    cordon_arena_free(&memory);
-}
-
 HANDLE cordon_open_patched_index(const acquisition *held, const char *path)
 {
     arena memory = {0};

@@ -145,8 +145,6 @@ bool cordon_holds_placeholder(const acquisition *held, const char *path);
 
 /* On any thread: such a copy of `path`, which is hostile, or NULL if it needs none. */
 HANDLE cordon_open_patched_index(const acquisition *held, const char *path);
-/* With `--git commit` the command has an index of its own. Call it before the command starts. */
-void cordon_patch_private_index(const acquisition *held);
 
 /* Marking while the command runs, on one thread at a time */
 

@@ -34,3 +34,9 @@ def test_status_and_diff_show_the_other_changes(place, git, mode):
         lines = [line for line in output.splitlines() if not line.startswith(NOTICES)]
         assert lines == git(*words, "keys.txt", "src").splitlines()
     assert git("status", "-s", ".env") == " M .env\n"
+
+
+def test_a_stash_leaves_hidden_files_alone(place, git):
+    place.cordon("run", "-C", place.work, *HIDING, "--git=commit", "--", *GIT, "stash")
+    assert git("status", "-s") == " M .env\n M keys/a\n"
+    assert git("stash", "show", "--name-only") == "keys.txt\nsrc/token2\n"
