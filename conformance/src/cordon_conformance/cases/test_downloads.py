@@ -12,6 +12,7 @@ import pytest
 from .. import disk
 from ..errors import control
 from ..marks import linux_only, requirement, slow
+from ..policy import Feature
 from ..running import PATIENCE, WITH_CONSOLE
 from ..system import ON_WINDOWS
 from ..tree import ORIGINAL, remove
@@ -167,6 +168,7 @@ def test_runtime_reaches_an_allowed_host(box, host, tree, runtime, way):
     control(samples.TEXT in bare.output, f"it fails with {bare}")
 
     if way == "name":  # Only the user's own proxy knows it, so no name server is asked.
+        box.need(Feature.LAUNCHER)  # With no sandbox, Node and Java would ask one.
         upstream = tree.enter_context(contextlib.closing(ForwardingProxy()))
         variables |= {"HTTP_PROXY": upstream.url, "HTTPS_PROXY": upstream.url}
         address = f"site.test:{server.port}"
