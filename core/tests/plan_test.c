@@ -83,7 +83,7 @@ START_TEST(dangerous_roots_are_refused)
     assert_has(with_root(scratch_folder("work/.codex/inner")), "protected path");
     assert_has(with_root(scratch_folder("state/inner")), "Cordon's state");
     assert_has(with_root(scratch("missing")), "does not exist");
-    assert_has(with_root(scratch_file("file", "")), ON_WINDOWS ? "only a folder" : "writable");
+    assert_has(with_root(scratch_file("file", "")), "writable");
     ck_assert_str_eq(with_root(scratch_folder("users/home/.codex/worktrees/a")), "writable");
 }
 END_TEST
