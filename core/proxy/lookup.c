@@ -6,15 +6,19 @@
 #ifdef __GLIBC__
 #include <nss.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 /*
  * A static program would load the name modules of whichever glibc is installed, which need not
- * match its own. It keeps to the two that are built in.
+ * match its own. It keeps to the two that are built in. A hosts file that cannot be opened, for
+ * want of a descriptor, must end the lookup: DNS would give another answer, and hide the cause.
  */
 static void keep_to_built_in_modules(void)
 {
+    bool has_file = access(_PATH_HOSTS, R_OK) == 0;
+
     if (getauxval(AT_BASE) == 0)
-        (void)__nss_configure_lookup("hosts", "files dns");
+        (void)__nss_configure_lookup("hosts", has_file ? "files [UNAVAIL=return] dns" : "dns");
 }
 #endif
 
