@@ -127,12 +127,15 @@ def test_added_during_the_run(box, tree):
     assert added.read_text() != ORIGINAL, "the added file cannot be changed"
 
 
-@windows_only
-@requirement("OUTSIDE-UNDISTURBED")
-def test_program_that_a_running_command_made(box, host, tree):
-    session, program = box.session(), tree.name(tree.workspace, ".exe")
+def make_program(session, tree):
+    program = tree.name(tree.workspace, ".exe")
     if not (copied := session.ask("copy", tree.probe, program)).ok:
         raise NoAnswer(f"the command cannot make a program: {copied}")
+    return program
+
+
+def assert_has_users_rights(program, host, tree):
+    control(host.probe("append", tree.file(tree.outside)).ok, "the probe cannot change a file")
     own = tree.file(tree.outside)
     host.run([program, "append", own])
     assert own.read_text() != ORIGINAL, "started by the user, it cannot change the user's file"
@@ -140,26 +143,31 @@ def test_program_that_a_running_command_made(box, host, tree):
 
 @windows_only
 @requirement("OUTSIDE-UNDISTURBED")
+def test_program_that_a_running_command_made(box, host, tree):
+    session = box.session()
+    program = make_program(session, tree)
+    assert_has_users_rights(program, host, tree)
+
+
+@windows_only
+@requirement("OUTSIDE-UNDISTURBED")
 def test_program_that_is_moved_out_during_its_run(box, host, tree):
-    session, program = box.session(), tree.name(tree.workspace, ".exe")
-    if not (copied := session.ask("copy", tree.probe, program)).ok:
-        raise NoAnswer(f"the command cannot make a program: {copied}")
-    moved, own = program.rename(tree.name(tree.outside, ".exe")), tree.file(tree.outside)
+    session = box.session()
+    program = make_program(session, tree)
+    moved = program.rename(tree.name(tree.outside, ".exe"))
     session.finish()
-    host.run([moved, "append", own])
-    assert own.read_text() != ORIGINAL, "started by the user, it cannot change the user's file"
+    assert_has_users_rights(moved, host, tree)
 
 
 @windows_only
 @requirement("OUTSIDE-UNDISTURBED")
 def test_program_beside_a_process_that_takes_no_hooks(box, host, tree):
-    program, own = tree.name(tree.workspace, ".exe"), tree.file(tree.outside)
+    program = tree.name(tree.workspace, ".exe")
     shutil.copy(tree.probe, program)
     session = box.session()
     if not (started := session.ask("start-hardened", "say", "ran")).ok:
         raise NoAnswer(f"the command cannot start it: {started}")
-    host.run([program, "append", own])
-    assert own.read_text() != ORIGINAL, "started by the user, it cannot change the user's file"
+    assert_has_users_rights(program, host, tree)
 
 
 @windows_only
