@@ -21,5 +21,5 @@
 /* Another: the child was created with dynamic code prohibited. */
 #define NTSEC_NO_DYNAMIC_CODE 0x20000000
 
-/* A bit of the access asked for to a registry key: no library of Wine's is asking. */
+/* A bit of the access asked for to a registry key: it is for a program, not for Wine itself. */
 #define NTSEC_KEY_FOR_PROGRAM 0x00800000
