@@ -125,19 +125,21 @@ bool cordon_daemon_is_running(state_folder *state)
     return exists;
 }
 
-void cordon_wake_daemon(state_folder *state)
+/* False if there is none. */
+static bool wake_daemon(state_folder *state)
 {
     HANDLE event = open_event(state);
+    bool is_woken = event && SetEvent(event);
 
-    if (event)
-        SetEvent(event);
     cordon_close(&event);
+    return is_woken;
 }
 
 bool cordon_daemon_is_needed(state_folder *state)
 {
-    return !cordon_daemon_is_running(state) &&
-           (is_expiry_expected(state) || cordon_abandoned_temp(state).count);
+    if (cordon_abandoned_temp(state).count)
+        return !wake_daemon(state);
+    return !cordon_daemon_is_running(state) && is_expiry_expected(state);
 }
 
 /* The rest of the line is the state folder, as it is. */
@@ -243,7 +245,7 @@ uint64_t cordon_sweep_now(state_folder *state, int64_t deadline)
         return due;
 
     HANDLE process = open_named_process(state, "daemon", SYNCHRONIZE);
-    cordon_wake_daemon(state);
+    (void)wake_daemon(state);
     if (!process || WaitForSingleObject(process, EXIT_WAIT_MS) == WAIT_OBJECT_0)
         cordon_remove(cordon_state_path(state, "daemon"));
     cordon_close(&process);

@@ -184,17 +184,18 @@ uint64_t cordon_sweep(state_folder *state, int64_t deadline)
     text_list temp = cordon_abandoned_temp(state);
     uint64_t next = 0;
 
-    for (size_t i = 0; i < anchors.count; i++) {
-        uint64_t due = sweep_tree(state->path, anchors.items[i], deadline);
-
-        next = due && (!next || due < next) ? due : next;
-    }
+    /* First, or what is left of a killed run could go on changing a tree after its sweep. */
     for (size_t i = 0; i < temp.count; i++) {
         uint64_t run = strtoull(cordon_path_name(temp.items[i]), NULL, 16);
 
         if (run)
             cordon_terminate_escaped((mark){MARK_GRANT, run, 0});
         cordon_remove(temp.items[i]);
+    }
+    for (size_t i = 0; i < anchors.count; i++) {
+        uint64_t due = sweep_tree(state->path, anchors.items[i], deadline);
+
+        next = due && (!next || due < next) ? due : next;
     }
     return next;
 }

@@ -208,12 +208,11 @@ void cordon_diagnose_zone(run_plan *plan);
 /* Notes that marks are due to go, for the next launch and the next logon, should the daemon die. */
 void cordon_expect_expiry(state_folder *state);
 bool cordon_daemon_is_running(state_folder *state);
-/* Whether there is work for a daemon, and none is running. */
+/* Whether there is work for a daemon, and none is running. It wakes one for a killed run's sake. */
 bool cordon_daemon_is_needed(state_folder *state);
 /* These two start one unless one is running. */
 void cordon_start_daemon(state_folder *state, const char *helper);
 void cordon_ensure_daemon(acquisition *held);
-void cordon_wake_daemon(state_folder *state);
 /* The ID of its process, or 0. */
 DWORD cordon_daemon_id(state_folder *state);
 /* As cordon_sweep. If nothing is left to wait for, the daemon has gone by the time this returns. */

@@ -51,8 +51,8 @@ def in_sid(key):
     return f"{key >> 32}-{key % 2**32}"
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.1)
     return condition()

@@ -123,6 +123,17 @@ def test_a_later_launch_sweeps_up_when_there_is_no_daemon(place):
     assert not list((place.state / "temp").iterdir())
 
 
+def test_the_next_launch_tidies_up_after_a_killed_one_although_a_daemon_runs(place):
+    for number in range(300):  # By itself, a daemon with so long a journal sweeps every 8 s.
+        write(place.work / f"hidden/{number}")
+    place.run("cd .", "--hide", "hidden/*")
+    for _ in range(2):  # The second kill comes just after a sweep.
+        with place.running(r"echo x>%TEMP%\left") as launcher:
+            launcher.kill()
+        place.run("cd .")
+        assert eventually(lambda: not list((place.state / "temp").iterdir()), seconds=6)
+
+
 def test_a_folder_made_again_is_marked_afresh(place):
     place.run("cd .")
     shutil.rmtree(place.work)
