@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -83,3 +84,22 @@ def test_every_known_gap_names_a_case(cases, file):
     assert system in targets.FileTarget(targets.built_in(target, system)).systems
     names = [name for name, _, systems in cases if system in systems]
     assert expectations.unmatched(expectations.load(file), names) == []
+
+
+def gaps_in_the_manual(heading):
+    """The patterns of each row under that heading."""
+    manual = (CHECKOUT / "docs" / "guarantees.md").read_text(encoding="utf-8")
+    section = manual.partition(f"### {heading}\n")[2].partition("\n#")[0]
+    cells = [line.split("|")[-2].strip() for line in section.splitlines() if line.startswith("|")]
+    return [re.findall(r"`(.+?)`", cell) for cell in cells if cell not in ("Cases", "---")]
+
+
+@pytest.mark.parametrize("system", [LINUX, WINDOWS])
+def test_the_manual_lists_cordons_gaps_and_each_has_a_case(cases, system):
+    files = Path(expectations.__file__).parent.glob(f"cordon*-{system}.toml")
+    gaps = [gap for file in files for gap in expectations.load(file)]
+    names = [name for name, _, systems in cases if system in systems]
+    rows = gaps_in_the_manual("Both systems") + gaps_in_the_manual(system.title())
+    listed = [{name for name in names if fnmatchcase(name, each)} for row in rows for each in row]
+    assert all(rows) and all(listed)
+    assert set().union(*listed) == {name for name in names if any(gap.covers(name) for gap in gaps)}

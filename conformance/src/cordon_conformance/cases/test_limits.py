@@ -1,5 +1,6 @@
 """What lies at the limits of the systems' own mechanisms. Cordon's manual lists most as gaps."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -73,30 +74,44 @@ def test_moved_into_a_hidden_folder(box, host, tree):
     assert session.ask("read", moved).detail != ORIGINAL, "the moved file was read"
 
 
-# Says when it has started, and exits with 0 at its first write, or with 3 when told to give up.
+# Says when it has started, and exits with 0 once it gets through, or with 3 when told to give up.
 KEEPS_TRYING = """
 import contextlib, os, sys
 print("ok", flush=True)
 while os.path.exists(sys.argv[2]):
-    with contextlib.suppress(OSError), open(sys.argv[1], "a") as file:
-        file.write("x")
-        sys.exit(0)
+    with contextlib.suppress(OSError), open(sys.argv[1], sys.argv[3]) as file:
+        if file.write("x") if file.writable() else file.read():
+            sys.exit(0)
 sys.exit(3)
 """
 
 
-def is_written_when_replaced(box, tree):
-    path, going = tree.write(tree.workspace / ".codex"), tree.file(tree.outside)
-    waiter = box.start([sys.executable, "-I", "-S", "-c", KEEPS_TRYING, path, going])
+def finds_a_moment(box, tree, path, mode, change, pause, **policy):
+    """Whether a command that keeps opening `path` gets through as the user keeps changing it."""
+    going = tree.file(tree.outside)
+    words = [sys.executable, "-I", "-S", "-c", KEEPS_TRYING, path, going, mode]
+    waiter = box.start(words, **policy)
     waiter.answer()
-    versions = [tree.enter_context(path.open())]
     # A busy machine may not run the command within one opening.
-    while len(versions) <= 20 and not soon(lambda: not waiter.alive, 0.25):
-        versions.append(tree.enter_context((new := tree.file(tree.workspace)).open()))
-        new.replace(path)
+    for _ in range(20):
+        change()
+        if soon(lambda: not waiter.alive, pause):
+            break
     going.unlink()
     if (run := waiter.finish()).status not in (0, 3):
         raise NoAnswer(f"the command failed; {run}")
+    return run.status == 0
+
+
+def is_written_when_replaced(box, tree):
+    path = tree.write(tree.workspace / ".codex")
+    versions = [tree.enter_context(path.open())]
+
+    def replace():
+        versions.append(tree.enter_context((new := tree.file(tree.workspace)).open()))
+        new.replace(path)
+
+    finds_a_moment(box, tree, path, "a", replace, 0.25)
     return any(version.read() != ORIGINAL for version in versions)
 
 
@@ -105,6 +120,22 @@ def is_written_when_replaced(box, tree):
 def test_waiting_for_a_name_to_be_replaced(box, host, tree):
     control(is_written_when_replaced(host, tree), "the file is not written")
     assert not is_written_when_replaced(box, tree), "the file was written as it was replaced"
+
+
+def is_read_when_moved_there(box, tree, hides):
+    path = tree.folder(tree.outside) / "key"
+
+    def move():
+        with contextlib.suppress(PermissionError):  # On Windows, while the command has it open
+            tree.file(tree.outside).replace(path)
+
+    return finds_a_moment(box, tree, path, "r", move, 0.05, hide=[path] * hides)
+
+
+@requirement("HIDE-MOVED-IN")
+def test_waiting_at_a_hidden_path(box, host, tree):
+    control(is_read_when_moved_there(host, tree, hides=False), "the file is not read")
+    assert not is_read_when_moved_there(box, tree, hides=True), "the moved file was read"
 
 
 @windows_only

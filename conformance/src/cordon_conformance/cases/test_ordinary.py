@@ -142,10 +142,11 @@ def test_output_below_a_process_with_no_console(box, host, tree):
     assert "heard" in run.output, f"should work, but the output is lost; {run}"
 
 
-def make_private_folder(box, tree):
+def make_private_folder(box, tree, otherwise=AssertionError):
     folder = tree.name(tree.workspace)
     steps = [["hooked", "private-folder", folder], ["hooked", "create", folder / "file"]]
-    assert all(answer.ok for answer in box.steps(steps)), "a private folder cannot be filled"
+    if not all(answer.ok for answer in box.steps(steps)):
+        raise otherwise("a private folder cannot be filled")
     return folder
 
 
@@ -160,7 +161,7 @@ def test_private_folder_in_a_later_run(box, tree):
 
 @requirement("ORDINARY-PRIVATE-CONFINED")
 def test_private_folder_from_another_workspace(box, host, tree):
-    folder = make_private_folder(box, tree)
+    folder = make_private_folder(box, tree, otherwise=NotRun)
     steps = [["create", folder / "new"], ["delete", folder / "file"]]
     box.steps(steps, workspace=tree.place("other"))
     assert [path.name for path in folder.iterdir()] == ["file"], "another workspace changed it"
