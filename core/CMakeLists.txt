@@ -23,7 +23,7 @@ else()
   set(system_libraries pthread)
 endif()
 
-add_executable(cordon_helper helper/main.c helper/seed.c selftest/child.c
+add_executable(cordon_helper helper/main.c helper/seed.c helper/seed_store.c selftest/child.c
   $<$<BOOL:${WIN32}>:selftest/child_windows.c> $<$<BOOL:${MINGW}>:win/os/stack_guard.c> $<$<BOOL:${WIN32}>:helper/git_stub.c>)
 target_link_libraries(cordon_helper PRIVATE cordon_system ${system_libraries})
 target_link_options(cordon_helper PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-s>)

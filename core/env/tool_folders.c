@@ -33,7 +33,7 @@ typedef struct tool_folder {
 #define BY_SYSTEM(on_linux, on_windows) (ON_WINDOWS ? (on_windows) : (on_linux))
 #define IN_XDG_CACHE(path) BY_SYSTEM("XDG_CACHE_HOME/" path " ~/.cache/" path, NULL)
 
-/* Windows would have to copy all of Maven's and pnpm's files, so it has no seeds for them. */
+/* Windows would have to copy all of Maven's files, so it has no seeds for it. */
 static const tool_folder tool_folders[] = {
     {"PIP_CACHE_DIR", .name = "pip"},
     {"UV_CACHE_DIR", .name = "uv"},
@@ -60,8 +60,8 @@ static const tool_folder tool_folders[] = {
     {"NPM_CONFIG_STORE_DIR npm_config_store_dir", "pnpm",
      BY_SYSTEM("PNPM_HOME/store XDG_DATA_HOME/pnpm/store ~/.local/share/pnpm/store",
                "PNPM_HOME/store LOCALAPPDATA/pnpm/store"),
-     BY_SYSTEM(PRIVATE_IN_USE, PRIVATE_TO_FETCH), "pnpm pnpx", "pnpm-lock.yaml",
-     BY_SYSTEM("v*", NULL), "*", "pnpm-lock.yaml"},
+     BY_SYSTEM(PRIVATE_IN_USE, PRIVATE_TO_FETCH), "pnpm pnpx", "pnpm-lock.yaml", "v*", "*",
+     "pnpm-lock.yaml"},
     /* YARN_CACHE_FOLDER would also move the cache that later versions keep in the workspace. */
     {"YARN_CACHE_FOLDER npm_config_cache_folder", "yarn",
      BY_SYSTEM("XDG_CACHE_HOME/yarn ~/.cache/yarn", "LOCALAPPDATA/Yarn/Cache"), PRIVATE_IN_USE,

@@ -19,6 +19,10 @@ enum { SEED_FROM, SEED_TO, SEED_PARTS, SEED_LINKED, SEED_LOCK, SEED_STAMP_NAME, 
 #define SEED_VARIABLE "CORDON_SEEDS"
 #define SEED_SEPARATOR "\x1f"
 int helper_seed(arena *memory);
+/* Copies a file unless the copy is newer. */
+void helper_seed_file(arena *memory, const char *from, const char *to);
+/* `lock` is the text of pnpm's lock file, or NULL. */
+void helper_seed_store(const char *from, const char *to, const char *lock);
 
 /* Windows: stays to take idle marks off. */
 int helper_daemon(arena *memory);

@@ -70,7 +70,7 @@ static bool link_entry(const seeding *job, const char *from, const char *to, fil
     return cordon_matches_any(secrets, name);
 }
 
-static void copy_file(arena *memory, const char *from, const char *to)
+void helper_seed_file(arena *memory, const char *from, const char *to)
 {
     size_t size;
 
@@ -101,6 +101,11 @@ static bool remove_if_dangling(void *context, const char *name, file_kind kind)
     return true;
 }
 
+static bool is_pnpm_store(const seeding *job)
+{
+    return cordon_same_name(cordon_path_name(job->fields[SEED_LOCK]), "pnpm-lock.yaml");
+}
+
 static void seed_folder(seeded_folder folder);
 
 /* NOLINTNEXTLINE(misc-no-recursion): DEPTH_LIMIT bounds it. */
@@ -121,7 +126,9 @@ static bool seed_entry(void *context, const char *name, file_kind kind)
     if (!memory.failed && is_needed(&memory, folder->job, from) &&
         !link_entry(folder->job, from, to, kind)) {
         if (kind == FILE_IS_OTHER)
-            copy_file(&memory, from, to);
+            helper_seed_file(&memory, from, to);
+        else if (ON_WINDOWS && is_pnpm_store(folder->job))
+            helper_seed_store(from, to, folder->job->lock);
         /* Only a part itself may be a link to a folder, so that none can lead in a circle. */
         else if (kind == FILE_IS_FOLDER && folder->depth < (target ? 1 : DEPTH_LIMIT))
             seed_folder((seeded_folder){folder->job, from, to, "*", false, folder->depth + 1});
