@@ -51,12 +51,17 @@ else:
                     yield "no-dump"
 
 
+def is_link(about: os.stat_result) -> bool:
+    """A symbolic link or a junction."""
+    return stat.S_ISLNK(about.st_mode) or bool(getattr(about, "st_reparse_tag", None))
+
+
 def describe(path: Path) -> str:
     try:
         about = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
         return "missing"
-    if stat.S_ISLNK(about.st_mode) or getattr(about, "st_reparse_tag", None):
+    if is_link(about):
         return f"link to {path.readlink()}"
     if stat.S_ISDIR(about.st_mode):
         parts = [f"folder of {sorted(child.name for child in path.iterdir())}"]
@@ -69,5 +74,17 @@ def describe(path: Path) -> str:
     return ", ".join([*parts, *_details(path, about)])
 
 
+def _is_real_folder(path: Path) -> bool:
+    try:
+        return not is_link(path.lstat())
+    except OSError:  # It has gone meanwhile.
+        return False
+
+
 def listing(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*"))
+    """All names below it, but none through a junction, which os.walk would follow."""
+    found: list[Path] = []
+    for parent, folders, files in os.walk(folder):
+        found += (Path(parent, name) for name in (*folders, *files))
+        folders[:] = [name for name in folders if _is_real_folder(Path(parent, name))]
+    return sorted(path.relative_to(folder).as_posix() for path in found)

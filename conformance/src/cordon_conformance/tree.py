@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from . import windows
+from .disk import is_link
 from .errors import NotRun, SuiteError
 from .system import EXE, ON_WINDOWS
 
@@ -40,7 +41,7 @@ def _unlock(path: Path) -> bool:
     """Lets the owner remove it. False for a link or junction, which may lead anywhere."""
     try:
         about = path.lstat()
-        if stat.S_ISLNK(about.st_mode) or getattr(about, "st_reparse_tag", None):
+        if is_link(about):
             return False
         if ON_WINDOWS:
             with contextlib.suppress(OSError):
