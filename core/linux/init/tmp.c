@@ -32,7 +32,7 @@ typedef struct listing {
 static struct {
     const launch *start;
     int mount, own, host; /* the private folder's mount, that folder, and the host's */
-    int record;           /* the file that holds `listed`, or -1 */
+    int record_folder;    /* that of the file which holds `listed`, or -1 */
     int overlay;          /* of the host's whole folder, or -1 */
     int overlays[MOST_OVERLAYS];
     size_t overlay_count, count;
@@ -231,6 +231,27 @@ static bool count_entry(void *unused, const char *name)
     return ++tmp.count <= tmp.start->tmp_most_mounts;
 }
 
+static void read_record(listing *last)
+{
+    SCOPED int file =
+        open_exactly(tmp.record_folder, cordon_path_name(tmp.start->tmp_record), O_RDONLY);
+
+    (void)!read(file, last, sizeof(*last));
+}
+
+/* All is read-only by now, so this takes a mount of its own, which the kernel is slow to let go. */
+static void write_record(const listing *next)
+{
+    SCOPED int folder = (int)syscall(SYS_open_tree, tmp.record_folder, "",
+                                     OPEN_TREE_CLONE | O_CLOEXEC | AT_EMPTY_PATH);
+
+    (void)cordon_mount_set(folder, (struct mount_attr){.attr_clr = MOUNT_ATTR_RDONLY});
+
+    SCOPED int file = openat(folder, cordon_path_name(tmp.start->tmp_record),
+                             O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    (void)!write(file, next, sizeof(*next));
+}
+
 /* Links last between runs, so a launch lists a crowded folder only when something has changed. */
 static bool show_all(void)
 {
@@ -240,9 +261,9 @@ static bool show_all(void)
 
     (void)fstat(tmp.host, &host);
     tmp.listed = (listing){host.st_dev, host.st_ino, {0}};
-    if (tmp.is_crowded && !tmp.start->tmp_needed.count &&
-        read(tmp.record, &last, sizeof(last)) > 0 && last.device == host.st_dev &&
-        last.inode == host.st_ino)
+    if (tmp.is_crowded && !tmp.start->tmp_needed.count)
+        read_record(&last);
+    if (last.device == host.st_dev && last.inode == host.st_ino)
         tmp.listed = last;
     if (!update_stand_ins())
         return false;
@@ -254,17 +275,8 @@ static bool show_all(void)
     /* Mounts do not last, so the next launch has to look. */
     listing next = tmp.has_mounts ? (listing){0} : tmp.listed;
     if (tmp.is_crowded && memcmp(&next, &last, sizeof(next)) != 0)
-        (void)!pwrite(tmp.record, &next, sizeof(next), 0);
+        write_record(&next);
     return true;
-}
-
-static int open_record(const char *path)
-{
-    SCOPED int folder = open_parent(AT_FDCWD, path);
-    SCOPED int copy =
-        (int)syscall(SYS_open_tree, folder, "", OPEN_TREE_CLONE | O_CLOEXEC | AT_EMPTY_PATH);
-
-    return openat(copy, cordon_path_name(path), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 }
 
 void cordon_tmp_open(launch *start)
@@ -290,9 +302,7 @@ void cordon_tmp_open(launch *start)
     tmp.is_shared = fcntl(tmp.own, F_OFD_SETLK, &use) != 0 ||
                     fcntl(tmp.own, F_OFD_GETLK, &other) != 0 || other.l_type != F_UNLCK;
     tmp.is_crowded = !cordon_each_name(tmp.host, count_entry, NULL);
-    /* Through a clone, since a file that is open for writing keeps its mount from turning
-     * read-only. */
-    tmp.record = tmp.is_crowded ? open_record(start->tmp_record) : -1;
+    tmp.record_folder = tmp.is_crowded ? open_parent(AT_FDCWD, start->tmp_record) : -1;
 }
 
 void cordon_tmp_mount(launch *start)
@@ -319,7 +329,7 @@ void cordon_tmp_mount(launch *start)
     /* The host's own /tmp is the safe alternative: it is read-only. */
     for (int left = tmp.overlay >= 0 ? 2 : 1; !tmp.is_active && left; left--)
         cordon_or_exit(umount2("/tmp", MNT_DETACH), "unmount", "/tmp");
-    close_descriptor(&tmp.record);
+    close_descriptor(&tmp.record_folder);
     start->tmp_mount = tmp.is_active ? tmp.mount : -1;
 }
 
