@@ -31,7 +31,7 @@ def test_inside(box, host, before, script):
 @requirement("MISSING-UNSEEN")
 def test_no_repository_shows_outside(box, tree):
     box.session()
-    assert not (tree.workspace / ".git").exists()
+    assert not (tree.workspace / ".git").exists(), "the user's tools find an empty .git"
 
 
 @requirement("MISSING-UNSEEN")
@@ -46,4 +46,4 @@ def test_the_user_copies_a_file_there(box, host, tree):
     session = box.session(hide=[path])
     assert host.run(["cp", tree.file(tree.outside), path]).status == 0
     assert host.probe("read", path).detail == ORIGINAL
-    assert not session.ask("read", path).ok
+    assert not session.ask("read", path).ok, "the copied file was read"

@@ -30,8 +30,8 @@ def users_folder():
 
 @requirement("TMP-WRITABLE")
 def test_a_file_lasts(box, tree, unused_name):
-    assert box.probe("copy", tree.file(tree.workspace), unused_name).ok
-    assert box.probe("read", unused_name).detail == ORIGINAL
+    assert box.probe("copy", tree.file(tree.workspace), unused_name).ok, "/tmp cannot be written"
+    assert box.probe("read", unused_name).detail == ORIGINAL, "the next run does not find the file"
 
 
 @requirement("TMP-PRIVATE")
