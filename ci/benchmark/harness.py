@@ -18,7 +18,7 @@ ON_WINDOWS = sys.platform == "win32"
 MEGABYTE = 1 << 20
 LIMIT_SECONDS = 1800
 CREATE_NO_WINDOW, DETACHED_PROCESS = 0x08000000, 0x8
-_DROPPED_VARIABLES = ("XDG_", "CORDON", "CODEX")
+_DROPPED_VARIABLES = ("XDG_", "CORDON", "CODEX", "CMAKE_")  # CMake's may name a compiler cache
 
 Words = Sequence[str | Path]
 Name = TypeVar("Name")

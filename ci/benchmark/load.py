@@ -19,30 +19,40 @@ GIT = "git --git-dir=store --work-tree=src"
 # Each with its number of rounds. A short job needs more to show a few per cent.
 REAL_WORK = {
     "git": (f"git init -q --bare store && {GIT} add -A && {GIT} diff && rm -r store", 10),
-    "tar": ("mkdir copy && tar c src | tar x -C copy && rm -r copy", 30),
-    "copying": (COPYING, 30),
+    "tar": ("mkdir copy && tar c src | tar x -C copy && rm -r copy", 20),
+    "copying": (COPYING, 20),
     "grep": ("grep -rq 'no header says this' src; [ $? = 1 ]", 100),
 }
 AT_ONCE = 8
 SETTLE_SECONDS = 1  # the kernel may still be taking the last namespaces down
 
 
-def _against_bare(bench: Bench, title: str, workspace: Path, script: str, rounds: int) -> Figure:
+def _against_bare(
+    bench: Bench, title: str, folder: Path, script: str, rounds: int
+) -> Iterator[Figure]:
+    """The same files, under a workspace with a .git and in one with none, which costs more."""
     work = ["/bin/sh", "-c", script]
-    inside = Command([bench.cordon, "run", "--", *work], workspace)
-    times = bench.compare({"inside": inside, "bare": Command(work, workspace)}, rounds, batch=1)
-    return growth(f"{title}, against bare", times["inside"], times["bare"], 1.05)
+    bench.run(Command(["git", "init", "-q"], folder.parent))
+    options = {"in a repository": ["-C", "..", "--start-in", folder.as_posix()], "with no .git": []}
+    commands = {
+        name: Command([bench.cordon, "run", *words, "--", *work], folder)
+        for name, words in options.items()
+    }
+    times = bench.compare(commands | {"bare": Command(work, folder)}, rounds, batch=1)
+    for name in commands:
+        yield growth(f"{title}, {name}, against bare", times[name], times["bare"], 1.05)
 
 
 def _file_work(bench: Bench) -> Iterator[Figure]:
-    headers = bench.folder("headers") / "src"
+    headers = bench.folder("headers") / "work/src"
     source = "/usr/include/linux" if bench.quick else "/usr/include"
     shutil.copytree(source, headers, ignore=_links)
     count = sum(path.is_file() for path in headers.rglob("*"))
     for name, (script, rounds) in REAL_WORK.items():
-        yield _against_bare(bench, f"{name} on {count:,} C headers", headers.parent, script, rounds)
-    empty = bench.trees.checkout("work/src", 5_000)
-    yield _against_bare(bench, "copying on 5,000 empty files", empty.parent, COPYING, rounds=100)
+        title = f"{name} on {count:,} C headers"
+        yield from _against_bare(bench, title, headers.parent, script, rounds)
+    empty = bench.trees.checkout("empty/work/src", 5_000)
+    yield from _against_bare(bench, "copying on 5,000 empty files", empty.parent, COPYING, 40)
 
 
 def _links(folder: str, names: list[str]) -> list[str]:

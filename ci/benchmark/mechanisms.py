@@ -67,15 +67,17 @@ def _build(bench: Bench) -> Iterator[Figure]:
     target = "cordon_filter_generator" if bench.quick else "cordon_static"
     script = f'cmake -G Ninja -S "{CHECKOUT}" -B out && ninja -C out {target} && rm -r out'
     work, workspace = ["/bin/sh", "-c", script], bench.folder("build")
-    hiding = ["--hide", ".env"]  # so that reads are observed too
+    observing: Words = [bench.cordon, "run", "--denials"]
     commands = {
         "bare": Command(work, workspace),
         "inside": Command([bench.cordon, "run", "--", *work], workspace),
-        "denials": Command([bench.cordon, "run", "--denials", *hiding, "--", *work], workspace),
+        "denials": Command([*observing, "--", *work], workspace),
+        "hiding": Command([*observing, "--hide", ".env", "--", *work], workspace),
     }
-    times = bench.compare(commands, rounds=3, batch=1)
+    times = bench.compare(commands, rounds=5, batch=1)
     yield growth("building libcordon, against bare", times["inside"], times["bare"], 1.03)
     yield growth("with --denials, against without", times["denials"], times["inside"], 1.05)
+    yield growth("with --hide too, so that reads are observed", times["hiding"], times["inside"], 1.05)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
