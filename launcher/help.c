@@ -85,7 +85,7 @@ static const char policy_options[] =
     "* Can be repeated. --protect and --hide take patterns too, as in '**/.env'.\n"
     "\n"
     "On Linux the kernel enforces the network block. On Windows it is advisory: a program that\n"
-    "ignores the proxy variables still reaches the network.\n";
+    "sets out to evade it still reaches the network.\n";
 
 void help_print(action topic)
 {

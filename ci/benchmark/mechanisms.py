@@ -77,7 +77,7 @@ def _build(bench: Bench) -> Iterator[Figure]:
     times = bench.compare(commands, rounds=5, batch=1)
     yield growth("building libcordon, against bare", times["inside"], times["bare"], 1.03)
     yield growth("with --denials, against without", times["denials"], times["inside"], 1.05)
-    yield growth("with --hide too, so that reads are observed", times["hiding"], times["inside"], 1.05)
+    yield growth("with --hide too, which observes reads", times["hiding"], times["inside"], 1.05)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
