@@ -397,7 +397,7 @@ const char *cordon_tool_folder_objection(run_plan *plan, const char *folder)
         const char *programs = cordon_canonical(memory, cordon_copy(memory, word.text, word.size));
 
         if (programs && word.text[0] != '.' && overlap(folder, programs))
-            return "it holds programs on your PATH; change it outside the sandbox";
+            return "it holds or is in a folder on your PATH; change it outside the sandbox";
     }
     /* Tools' settings can name programs too. */
     const char *below = plan->home && cordon_path_within(folder, plan->home)
