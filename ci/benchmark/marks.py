@@ -171,7 +171,7 @@ def kills(place: Place, count: int, files: int) -> list[str]:
         victim = victims[name]()
         time.sleep(chance.uniform(0, lasts[name]))
         victim.kill()
-        victim.communicate()
+        victim.communicate(timeout=600)
         (place.work / "victim").unlink(missing_ok=True)
         found: list[str] = []
         if chance.random() < 0.5:

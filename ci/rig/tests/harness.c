@@ -188,7 +188,7 @@ BOOL start_child(struct launch launch, PROCESS_INFORMATION *child)
                                            launch.value, launch.size, NULL, NULL)),
             "list attributes");
     return CreateProcessAsUserA(launch.token, launch.program ? launch.program : own_program(),
-                                command, NULL, NULL,
+                                command, NULL, launch.thread_security,
                                 launch.attribute == PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
                                 launch.flags | EXTENDED_STARTUPINFO_PRESENT | DETACHED_PROCESS,
                                 NULL, NULL, &startup.StartupInfo, child);

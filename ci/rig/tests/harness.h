@@ -60,6 +60,7 @@ struct launch {
     DWORD_PTR attribute;
     void *value;
     size_t size;
+    SECURITY_ATTRIBUTES *thread_security;
 };
 
 BOOL start_child(struct launch launch, PROCESS_INFORMATION *child);

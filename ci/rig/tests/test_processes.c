@@ -100,6 +100,42 @@ static BOOL prohibits_dynamic_code(DWORD64 asked)
     return (policy[1] & 1) != 0;
 }
 
+/* Whether a child keeps a pipe open that it was to inherit. */
+static BOOL holds_pipe(SECURITY_ATTRIBUTES *thread_security)
+{
+    SECURITY_ATTRIBUTES inherited = {sizeof(inherited), NULL, TRUE};
+    HANDLE reader;
+    HANDLE writer;
+    struct launch launch = {.attribute = PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
+                            .value = &writer,
+                            .size = sizeof(writer),
+                            .thread_security = thread_security};
+    PROCESS_INFORMATION child;
+    BOOL started;
+    BOOL is_open = TRUE;
+
+    require(CreatePipe(&reader, &writer, &inherited, 0), "make a pipe");
+    started = start_child(launch, &child);
+    CloseHandle(writer);
+    for (int wait = 0; is_open && wait < (started ? 5 : 250); wait++) {
+        Sleep(20);
+        is_open = PeekNamedPipe(reader, NULL, 0, NULL, NULL, NULL);
+    }
+    if (started)
+        end_child(&child);
+    CloseHandle(reader);
+    return is_open;
+}
+
+static void child_that_got_no_thread_holds_nothing(void)
+{
+    SECURITY_DESCRIPTOR of_no_revision = {0};
+    SECURITY_ATTRIBUTES invalid = {sizeof(invalid), &of_no_revision, FALSE};
+
+    EXPECT(holds_pipe(NULL));
+    EXPECT(!holds_pipe(&invalid));
+}
+
 void run_tests(void)
 {
     EXPECT(prohibits_dynamic_code(PROHIBIT_DYNAMIC_CODE) && !prohibits_dynamic_code(0));
@@ -109,4 +145,5 @@ void run_tests(void)
     end_child(&target);
     child_takes_its_tokens_default_dacl();
     labelled_program_starts_lowered();
+    child_that_got_no_thread_holds_nothing();
 }
