@@ -42,8 +42,9 @@ typedef struct poll_entry {
 bool cordon_poll_two(intptr_t stop, poll_entry first, poll_entry second, int milliseconds);
 bool cordon_poll(intptr_t stop, poll_entry only, int milliseconds);
 
-/* How many descriptors this process may have, and whether the last call failed for want of one. */
-size_t cordon_descriptor_limit(void);
+/* How many more descriptors this process may open, counting no further than `enough`. */
+size_t cordon_free_descriptors(size_t enough);
+/* Whether the last call failed for want of one. */
 bool cordon_lacked_descriptor(void);
 
 bool cordon_port_was_taken(void);

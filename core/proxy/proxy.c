@@ -3,7 +3,7 @@
 
 #include "proxy/internal.h"
 
-enum { HEAD_MS = 30 * 1000, IDLE_MS = 15 * 60 * 1000, DESCRIPTORS_FOR_HOST = 32 };
+enum { HEAD_MS = 30 * 1000, IDLE_MS = 15 * 60 * 1000, SPARE_DESCRIPTORS = 16 };
 
 static void release(proxy *running)
 {
@@ -73,13 +73,15 @@ static void work(void *argument)
     release(running);
 }
 
-/* A client takes two descriptors. The limit is the host program's, so it is not raised. */
+/*
+ * A client takes two descriptors. The limit is the host program's, so it is not raised. Some are
+ * kept spare, because a name lookup that runs out may ask the next name service and hide the cause.
+ */
 static size_t most_workers(void)
 {
-    size_t limit = cordon_descriptor_limit();
-    size_t most = limit > DESCRIPTORS_FOR_HOST ? (limit - DESCRIPTORS_FOR_HOST + 1) / 2 : 1;
+    size_t available = cordon_free_descriptors(2 * (size_t)MOST_CLIENTS + SPARE_DESCRIPTORS);
 
-    return most < MOST_CLIENTS ? most : MOST_CLIENTS;
+    return available > SPARE_DESCRIPTORS ? (available - SPARE_DESCRIPTORS + 1) / 2 : 1;
 }
 
 static cordon_status begin(proxy *made, const run_plan *plan, const char *const *inherited,

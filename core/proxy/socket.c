@@ -12,6 +12,7 @@ typedef int native_size;
 #define SHUT_WR SD_SEND
 #else
 #include <fcntl.h>
+#include <limits.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -123,9 +124,9 @@ intptr_t cordon_open_socket(int family, int type)
     return opened != NO_SOCKET && cordon_never_block(opened) ? opened : give_up(opened);
 }
 
-size_t cordon_descriptor_limit(void)
+size_t cordon_free_descriptors(size_t enough)
 {
-    return SIZE_MAX;
+    return enough;
 }
 
 /* An accepted socket takes its properties from the listening one. */
@@ -189,11 +190,21 @@ intptr_t cordon_open_socket(int family, int type)
     return socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-size_t cordon_descriptor_limit(void)
+static int descriptor_limit(void)
 {
     struct rlimit files;
 
-    return getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : SIZE_MAX;
+    return getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < INT_MAX ? (int)files.rlim_cur
+                                                                             : INT_MAX;
+}
+
+size_t cordon_free_descriptors(size_t enough)
+{
+    size_t count = 0;
+
+    for (int next = descriptor_limit() - 1; next >= 0 && count < enough; next--)
+        count += fcntl(next, F_GETFD) < 0;
+    return count;
 }
 
 /*
@@ -206,7 +217,7 @@ static intptr_t accept_socket(intptr_t listening)
     int next = fcntl((int)listening, F_DUPFD_CLOEXEC, 0);
 
     cordon_close_socket(next);
-    if (next < 0 || (size_t)next + RESERVED >= cordon_descriptor_limit())
+    if (next < 0 || next >= descriptor_limit() - RESERVED)
         return NO_SOCKET;
     return accept4((int)listening, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 }
