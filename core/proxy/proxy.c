@@ -51,6 +51,17 @@ static intptr_t next_client(proxy *running)
     return client;
 }
 
+/*
+ * A client takes two descriptors. The limit is the host program's, so it is not raised. Some are
+ * kept spare, because a name lookup that runs out may ask the next name service and hide the cause.
+ */
+static size_t most_workers(void)
+{
+    size_t available = cordon_free_descriptors(2 * (size_t)MOST_CLIENTS + SPARE_DESCRIPTORS);
+
+    return available > SPARE_DESCRIPTORS ? (available - SPARE_DESCRIPTORS + 1) / 2 : 1;
+}
+
 static void work(void *argument)
 {
     worker *self = argument;
@@ -58,6 +69,9 @@ static void work(void *argument)
 
     while ((self->client = next_client(running)) != NO_SOCKET) {
         cordon_lock(&running->lock);
+        /* Counted at the first client, since most runs have none. */
+        if (!running->most_workers)
+            running->most_workers = most_workers();
         if (--running->idle_count == 0 && running->worker_count < running->most_workers &&
             !running->is_stopped)
             (void)add_worker(running);
@@ -71,17 +85,6 @@ static void work(void *argument)
         cordon_unlock(&running->lock);
     }
     release(running);
-}
-
-/*
- * A client takes two descriptors. The limit is the host program's, so it is not raised. Some are
- * kept spare, because a name lookup that runs out may ask the next name service and hide the cause.
- */
-static size_t most_workers(void)
-{
-    size_t available = cordon_free_descriptors(2 * (size_t)MOST_CLIENTS + SPARE_DESCRIPTORS);
-
-    return available > SPARE_DESCRIPTORS ? (available - SPARE_DESCRIPTORS + 1) / 2 : 1;
 }
 
 static cordon_status begin(proxy *made, const run_plan *plan, const char *const *inherited,
@@ -123,7 +126,6 @@ cordon_status cordon_workers_start(const run_plan *plan, const char *const *inhe
         made->listener = plan->listener;
     made->head_ms = HEAD_MS;
     made->idle_ms = IDLE_MS;
-    made->most_workers = most_workers();
     made->references = 1;
 
     cordon_status status = begin(made, plan, inherited, error);
